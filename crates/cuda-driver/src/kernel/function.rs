@@ -126,16 +126,14 @@ impl Function {
     #[inline]
     pub(crate) fn check_config(&self, config: &LaunchConfig) -> Result<()> {
         let (limits, name) = (&self.module.context().0.limits, &self.name);
-        let within =
-            |size: dim3, limit: dim3| (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis]));
-        if !within(config.grid, limits.grid) {
+        if !within(&config.grid, &limits.grid) {
             refuse!(
                 "the grid {} of kernel `{name}` is outside (1; 1; 1) to {}",
                 config.grid,
                 limits.grid
             );
         }
-        if !within(config.block, limits.block) {
+        if !within(&config.block, &limits.block) {
             refuse!(
                 "the block {} of kernel `{name}` is outside (1; 1; 1) to {}",
                 config.block,
@@ -191,11 +189,6 @@ impl Function {
     #[inline(always)]
     fn is_ordinary(&self, config: &LaunchConfig) -> bool {
         let (LaunchConfig { grid, block, .. }, limits) = (config, &self.module.context().0.limits);
-        let within = |size: &dim3, limit: &dim3| {
-            size.x.wrapping_sub(1) < limit.x
-                && size.y.wrapping_sub(1) < limit.y
-                && size.z.wrapping_sub(1) < limit.z
-        };
         within(grid, &limits.grid)
             && within(block, &limits.block)
             && block.volume() <= self.max_threads.into()
@@ -264,4 +257,12 @@ impl Function {
         };
         launched.map_err(|error| self.explain_failed_launch(config, error))
     }
+}
+
+/// Whether each side of `size` is from 1 to that of `limit`.
+#[inline(always)]
+fn within(size: &dim3, limit: &dim3) -> bool {
+    size.x.wrapping_sub(1) < limit.x
+        && size.y.wrapping_sub(1) < limit.y
+        && size.z.wrapping_sub(1) < limit.z
 }

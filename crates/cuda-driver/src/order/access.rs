@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{Resource, Span};
+use super::{Resource, Span, USUAL_ACCESSES};
 use crate::{DeviceSlice, DeviceSliceMut};
 
 /// One thing that enqueued work reads or writes, for [`Stream::with_raw`](crate::Stream::with_raw)
@@ -17,7 +17,7 @@ pub struct Access<'a> {
 }
 
 /// The accesses of one launch, which stay on the stack for all but the longest signatures.
-pub(crate) type Accesses<'a> = SmallVec<[Access<'a>; 12]>;
+pub(crate) type Accesses<'a> = SmallVec<[Access<'a>; USUAL_ACCESSES]>;
 
 impl<'a> Access<'a> {
     /// The work reads this memory.

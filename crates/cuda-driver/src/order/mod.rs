@@ -12,8 +12,9 @@ mod timeline;
 mod tracked;
 mod uncontended;
 
-use std::mem::{self, ManuallyDrop};
 use std::sync::{Arc, MutexGuard};
+
+use smallvec::SmallVec;
 
 pub use access::Access;
 pub(crate) use access::Accesses;
@@ -25,58 +26,38 @@ pub(crate) use uncontended::enqueue_uncontended;
 
 use crate::{Context, Result};
 
+/// Work with up to this many accesses is ordered without allocating.
+const USUAL_ACCESSES: usize = 12;
+
 /// One access of a list that is sorted by resource. The first for each resource holds its lock.
-#[derive(Default)]
 pub(crate) struct Claim<'r, 'a> {
-    resource: usize,
-    access: Option<&'r Access<'a>>,
+    access: &'r Access<'a>,
     users: Option<MutexGuard<'a, Users>>,
 }
 
 /// Runs `then` with every accessed resource locked. They are locked in address order, so that two
 /// threads cannot deadlock.
-#[inline(always)]
 pub(crate) fn with_claims<'r, 'a>(
     context: &Context,
     accesses: &'r [Access<'a>],
     then: impl FnOnce(&mut [Claim<'r, 'a>]) -> Result<()>,
 ) -> Result<()> {
-    const ON_THE_STACK: usize = 12;
-    let (mut few, mut many);
-    let claims: &mut [Claim<'r, 'a>] = if accesses.len() <= ON_THE_STACK {
-        // `Unlock` empties the ones in use, and visiting the others shows in the cost of a launch.
-        few = ManuallyDrop::new(<[Claim<'r, 'a>; ON_THE_STACK]>::default());
-        &mut few[..accesses.len()]
-    } else {
-        many = Vec::new();
-        many.resize_with(accesses.len(), Claim::default);
-        &mut many
-    };
-    for (claim, access) in claims.iter_mut().zip(accesses) {
+    let mut claims = SmallVec::<[Claim<'r, 'a>; USUAL_ACCESSES]>::new();
+    for access in accesses {
         context.check_owns(access.resource.context(), "an argument")?;
-        (claim.resource, claim.access) = (access.resource.id(), Some(access));
+        claims.push(Claim {
+            access,
+            users: None,
+        });
     }
-    claims.sort_unstable_by_key(|claim| claim.resource);
-    let (claims, mut last) = (Unlock(claims), 0);
-    for claim in &mut *claims.0 {
-        if mem::replace(&mut last, claim.resource) != claim.resource {
-            claim.users = claim.access.map(|access| access.resource.users());
-        }
+    claims.sort_unstable_by_key(|claim| claim.access.resource.id());
+    for same in claims.chunk_by_mut(|a, b| a.access.resource.id() == b.access.resource.id()) {
+        same[0].users = Some(same[0].access.resource.users());
     }
-    then(claims.0)
-}
-
-struct Unlock<'c, 'r, 'a>(&'c mut [Claim<'r, 'a>]);
-
-impl Drop for Unlock<'_, '_, '_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.iter_mut().for_each(|claim| drop(claim.users.take()));
-    }
+    then(&mut claims)
 }
 
 /// Visits each access with its resource's users.
-#[inline(always)]
 fn visit(
     claims: &mut [Claim<'_, '_>],
     mut action: impl FnMut(&Access<'_>, &mut Users) -> Result<()>,
@@ -84,8 +65,8 @@ fn visit(
     let mut current = None;
     for claim in claims {
         current = claim.users.as_deref_mut().or(current);
-        if let (Some(access), Some(users)) = (claim.access, &mut current) {
-            action(access, users)?;
+        if let Some(users) = &mut current {
+            action(claim.access, users)?;
         }
     }
     Ok(())

@@ -3,10 +3,8 @@
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, MutexGuard};
 
-use super::{Access, Timeline, Users};
+use super::{Access, Timeline, USUAL_ACCESSES, Users};
 use crate::Context;
-
-const MOST_ACCESSES: usize = 12;
 
 /// Runs `call`, which enqueues work on `timeline`'s stream and does not panic, if that needs no wait.
 ///
@@ -20,7 +18,7 @@ pub(crate) fn enqueue_uncontended<R>(
     call: impl FnOnce() -> R,
 ) -> Option<R> {
     // Both ways out empty the slots in use, so the others need not be visited.
-    let mut slots = ManuallyDrop::new([const { None::<MutexGuard<'_, Users>> }; MOST_ACCESSES]);
+    let mut slots = ManuallyDrop::new([const { None::<MutexGuard<'_, Users>> }; USUAL_ACCESSES]);
     let slots = slots.get_mut(..accesses.len())?;
     let all_free = slots.iter_mut().zip(accesses).all(|(slot, access)| {
         access.resource.try_users().is_some_and(|users| {
