@@ -1,6 +1,7 @@
 //! Contexts: who owns the driver's state on a device, and for how long.
 
 mod bind;
+mod gate;
 mod green;
 mod own;
 mod settings;
@@ -8,7 +9,7 @@ mod state;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use cuda_sys::driver::{self as sys, CUcontext};
 pub use green::GreenContext;
@@ -112,17 +113,11 @@ impl Context {
     pub fn synchronize(&self) -> Result<()> {
         self.with_current(|| {
             let pending = self.0.pending_work();
-            let captures = self
-                .0
-                .captures
-                .read()
-                .unwrap_or_else(PoisonError::into_inner);
-            if *captures > 0 {
-                drop(captures);
+            let Some(_pass) = self.0.gate.try_pass() else {
                 return pending
                     .iter()
                     .try_for_each(|(line, ticket)| line.wait(*ticket));
-            }
+            };
             // SAFETY: the call takes no arguments.
             unsafe { sys::cuCtxSynchronize() }?;
             pending

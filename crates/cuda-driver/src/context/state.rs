@@ -1,12 +1,13 @@
 //! What the clones of a context share, and its teardown.
 
 use std::mem;
-use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use cuda_basic_types::dim3;
 use cuda_sys::driver::{self as sys, CUcontext, CUctx_st, CUstream, CUstream_flags};
 
 use super::bind::bind;
+use super::gate::Gate;
 use crate::memory::PoolState;
 use crate::order::{SpareEvents, Ticket, Timeline};
 use crate::raw::{Handle, lock, output};
@@ -37,10 +38,7 @@ pub(crate) struct State {
     pub(crate) limits: Limits,
     /// The first fatal fault that a call reported.
     pub(crate) fault: OnceLock<Error>,
-    /// How many graphs are being captured.
-    pub(crate) captures: RwLock<usize>,
-    /// What is dropped when the last of those captures ends.
-    pub(crate) postponed: Mutex<Vec<Box<dyn Send>>>,
+    pub(super) gate: Gate,
     pub(crate) pool: Arc<PoolState>,
     pub(crate) staging: Staging,
     /// The stream that frees what several streams used, so that none of them waits for another.
@@ -59,8 +57,7 @@ impl State {
             origin,
             limits: Limits::default(),
             fault: OnceLock::new(),
-            captures: RwLock::new(0),
-            postponed: Mutex::default(),
+            gate: Gate::default(),
             pool: Arc::new(PoolState::plain()),
             staging: Staging::default(),
             janitor: Timeline::new(None, &spare_events),

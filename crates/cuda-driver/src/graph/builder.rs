@@ -12,12 +12,12 @@ use cuda_sys::driver::{self as sys, CUgraph, CUgraphNode};
 use super::node::{copy_params, fill_params, kernel_params};
 use super::{CopyNode, FillNode, Footprint, Graph, KernelNode, Node, Nodes, Template};
 use crate::error::refuse;
-use crate::order::{History, Queue, Ticket};
+use crate::order::{Backing, History, Queue, Resource, Ticket};
 use crate::raw::{Handle, RawResult, lock, output};
 use crate::transfer::{check_apart, check_lengths};
 use crate::{
     Access, Arguments, Context, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Result,
-    Signature, Tracked, process,
+    Signature, process,
 };
 
 /// Builds a [`Graph`] whose nodes can be updated later.
@@ -25,10 +25,11 @@ use crate::{
 /// Each node waits for the earlier ones whose memory it conflicts with, so the graph gives the data
 /// of program order, and all else runs in parallel.
 pub struct GraphBuilder {
-    context: Context,
     template: Arc<Template>,
     nodes: Nodes,
     histories: HashMap<usize, History<NodeIndex>>,
+    // Dropped last, so that it outlives the template.
+    context: Context,
 }
 
 /// To a history, each node is a queue with one piece of work.
@@ -186,13 +187,14 @@ impl GraphBuilder {
             let function = unsafe { &*function.cast::<HostFunction>() };
             process::run_as_callback(|| lock(function)());
         }
-        let function = Tracked::<HostFunction>::new(&self.context, Mutex::new(Box::new(function)));
+        let function = Arc::<HostFunction>::new(Mutex::new(Box::new(function)));
         let params = sys::CUDA_HOST_NODE_PARAMS {
             fn_: Some(run),
-            userData: (&raw const *function).cast_mut().cast(),
+            userData: Arc::as_ptr(&function).cast_mut().cast(),
         };
+        let function = Resource::new(&self.context, Backing::Owned(Box::new(function)));
         // SAFETY: the access keeps the function until every replay of every copy of the node is over.
-        self.add(&[function.read()], |at| unsafe {
+        self.add(&[Access::whole(&function, false)], |at| unsafe {
             sys::cuGraphAddHostNode(at.node, at.graph, at.after, at.count, &params)
         })
     }

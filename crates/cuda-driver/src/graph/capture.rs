@@ -1,19 +1,16 @@
 //! Recording the work of streams into a graph.
 
-use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::{Duration, Instant};
-use std::{mem, thread};
+use std::mem;
+use std::sync::{Arc, Mutex};
 
 use cuda_sys::driver::{self as sys, CUstreamCaptureMode};
 
 use super::{Footprint, Graph, Nodes, Template};
-use crate::context::State;
 use crate::error::refuse;
 use crate::order::{History, Timeline, with_claims};
 use crate::raw::{lock, output};
-use crate::{Access, Context, Error, ErrorKind, Result, Stream, process};
+use crate::{Access, Error, Result, Stream};
 
 /// What the streams of one capture share.
 pub(crate) struct Capture {
@@ -152,92 +149,6 @@ struct Session {
     capture: Arc<Capture>,
 }
 
-thread_local! {
-    /// How many captures this thread has begun and not ended.
-    static OWN_CAPTURES: Cell<isize> = const { Cell::new(0) };
-}
-
-impl Context {
-    /// Wraps `value` so that dropping it in one of this context's captures takes effect afterwards.
-    pub(crate) fn outliving_captures<T: Send + Sync + 'static>(
-        &self,
-        value: T,
-    ) -> impl Send + Sync + use<T> {
-        struct Outliving<T: Send + 'static>(Weak<State>, Option<T>);
-        impl<T: Send + 'static> Drop for Outliving<T> {
-            fn drop(&mut self) {
-                let Some(state) = self.0.upgrade() else {
-                    return;
-                };
-                let captures = state
-                    .captures
-                    .read()
-                    .unwrap_or_else(PoisonError::into_inner);
-                if *captures > 0 {
-                    lock(&state.postponed).push(Box::new(self.1.take()));
-                }
-            }
-        }
-        Outliving(Arc::downgrade(&self.0), Some(value))
-    }
-
-    /// [`with_current`](Self::with_current), for raw calls that wait for the whole device and so
-    /// would spoil a graph capture. No capture begins until they return, and they must not call
-    /// this crate.
-    ///
-    /// Another thread's capture is awaited for up to five seconds. After that, or during this
-    /// thread's own, the error says that `action` must come first.
-    pub fn between_captures<R>(
-        &self,
-        action: &str,
-        calls: impl FnOnce() -> Result<R>,
-    ) -> Result<R> {
-        process::check_may_call()?;
-        // The limit ends a wait for a capture that is itself waiting for this thread.
-        let deadline = Instant::now() + Duration::from_secs(5);
-        loop {
-            let captures = self
-                .0
-                .captures
-                .read()
-                .unwrap_or_else(PoisonError::into_inner);
-            if *captures == 0 {
-                return self.with_current(calls);
-            }
-            drop(captures);
-            if OWN_CAPTURES.get() > 0 || Instant::now() > deadline {
-                let message = format!(
-                    "{action} waits for the whole device, which would spoil a graph capture; \
-                     do it before the capture begins"
-                );
-                return Err(Error::new(ErrorKind::Unsupported, message));
-            }
-            thread::sleep(Duration::from_micros(200));
-        }
-    }
-}
-
-fn count_captures(context: &Context, change: isize) {
-    OWN_CAPTURES.set(OWN_CAPTURES.get() + change);
-    let mut count = context
-        .0
-        .captures
-        .write()
-        .unwrap_or_else(PoisonError::into_inner);
-    *count = count.wrapping_add_signed(change);
-    if *count > 0 {
-        return;
-    }
-    let postponed = mem::take(&mut *lock(&context.0.postponed));
-    drop(count);
-    if !postponed.is_empty() {
-        context.dispose(move |_| {
-            drop(postponed);
-            Ok(())
-        });
-    }
-}
-
 impl Session {
     fn begin(origin: &Stream) -> Result<Self> {
         origin.check_not_capturing("another capture")?;
@@ -252,13 +163,13 @@ impl Session {
         });
         let stream = origin.for_capture(&capture)?;
         let context = origin.context();
-        count_captures(context, 1);
+        context.enter_capture();
         // Other modes would make this thread, or all, fail when they allocate or wait.
         let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         context
             // SAFETY: the stream is new, and no one else has it.
             .with_current(|| Ok(unsafe { sys::cuStreamBeginCapture_v2(stream.as_raw(), mode) }?))
-            .inspect_err(|_| count_captures(context, -1))?;
+            .inspect_err(|_| context.leave_capture())?;
         Ok(Self { stream, capture })
     }
 
@@ -280,7 +191,7 @@ impl Session {
                     .map(Template::new);
             joined.and(ended)
         });
-        count_captures(context, -1);
+        context.leave_capture();
         Ok((template?, mem::take(&mut recording.footprint)))
     }
 }

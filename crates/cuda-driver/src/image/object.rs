@@ -2,6 +2,7 @@
 
 use cuda_sys::driver::{CUDA_RESOURCE_DESC, CUarray, CUresourcetype};
 
+use crate::error::refuse;
 use crate::order::{Backing, Resource, Span};
 use crate::raw::{RawResult, output};
 use crate::{Access, Context, Result};
@@ -51,14 +52,17 @@ impl Object {
     }
 
     /// Other code's object, whose memory is not known here.
-    pub(super) fn borrowed(context: &Context, raw: u64, writes: bool) -> Self {
-        Self {
+    pub(super) fn borrowed(context: &Context, raw: u64, writes: bool) -> Result<Self> {
+        if raw == 0 {
+            refuse!("the texture or surface object to borrow is null");
+        }
+        Ok(Self {
             raw,
             handle: Resource::new(context, Backing::None),
             memory: Resource::new(context, Backing::None),
             span: Span::ALL,
             writes,
-        }
+        })
     }
 
     pub(super) fn accesses(&self) -> [Access<'_>; 2] {
@@ -90,11 +94,11 @@ macro_rules! kernel_object {
             /// # Safety
             /// `raw` must be an object of `context`. It and its memory must stay valid, and free of
             /// conflicting use, until all work and every graph that uses it is done.
-            pub unsafe fn borrow_raw(context: &$crate::Context, raw: u64) -> Self {
-                Self {
-                    object: Object::borrowed(context, raw, $writes),
+            pub unsafe fn borrow_raw(context: &$crate::Context, raw: u64) -> $crate::Result<Self> {
+                Ok(Self {
+                    object: Object::borrowed(context, raw, $writes)?,
                     element: std::marker::PhantomData,
-                }
+                })
             }
 
             #[doc = concat!("The `", $c_type, "`. A kernel that finds it in a struct or buffer must declare")]

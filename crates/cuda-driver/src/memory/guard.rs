@@ -5,8 +5,8 @@ use std::ptr::{self, NonNull};
 use std::{fmt, slice};
 
 use super::Region;
-use crate::Result;
 use crate::order::Resource;
+use crate::{Result, process};
 
 /// Keeps conflicting device work away from a resource.
 struct Lease<'a> {
@@ -23,7 +23,9 @@ impl<'a> Lease<'a> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        self.resource.end_host_access(self.writes);
+        // A callback must not take the resource's lock: its holder may be waiting for that callback.
+        let (resource, writes) = (self.resource.clone(), self.writes);
+        process::clean_up(move || resource.end_host_access(writes));
     }
 }
 

@@ -128,7 +128,7 @@ impl IpcEvent {
     ) -> Result<Self> {
         let raw = context.with_current(|| output(create))?;
         // SAFETY: the event is destroyed only when this value is dropped.
-        Ok(Self(unsafe { Event::borrow_raw(context, raw) }))
+        Ok(Self(unsafe { Event::borrow_raw(context, raw) }?))
     }
 
     /// The bytes of a `cudaIpcEventHandle_t`, to send to another process.

@@ -20,8 +20,9 @@ use crate::{Context, Device, DeviceAttribute, Error, ErrorKind, Result, Stream, 
 /// alone. On a device without pools every buffer is a plain allocation, whose drop blocks.
 #[derive(Clone)]
 pub struct MemoryPool {
-    pub(crate) context: Context,
     pub(crate) state: Arc<PoolState>,
+    // Dropped last, so that it outlives the driver's pool.
+    pub(crate) context: Context,
 }
 
 /// A pool's statistics, in bytes.

@@ -15,6 +15,7 @@ pub use library::Library;
 pub use linker::{LinkedCubin, ModuleLinker};
 pub(crate) use log::JitLog;
 
+use crate::error::refuse;
 use crate::order::{Backing, Resource};
 use crate::raw::{Handle, output};
 use crate::{Context, Error, ErrorKind, Result};
@@ -112,11 +113,14 @@ impl Module {
     /// # Safety
     /// `raw` must be a module of `context` that stays loaded until this value, its kernels and the
     /// graphs that use them are dropped, and their work has finished.
-    pub unsafe fn borrow_raw(context: &Context, raw: CUmodule) -> Self {
-        Self {
+    pub unsafe fn borrow_raw(context: &Context, raw: CUmodule) -> Result<Self> {
+        if raw.is_null() {
+            refuse!("the module to borrow is null");
+        }
+        Ok(Self {
             raw: Handle(raw),
             resource: Resource::exclusive(context, Backing::None),
-        }
+        })
     }
 
     /// The driver's handle.

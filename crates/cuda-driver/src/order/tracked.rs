@@ -14,7 +14,7 @@ use crate::Context;
 /// stream inside. When the last clone and the last graph that uses it are gone, the drop blocks until
 /// its device work has finished, and `H` is dropped with the context current. If that wait fails,
 /// `H` is leaked. A library may wait for the whole device as it destroys a handle, so during a graph
-/// capture `H` is kept until the capture ends.
+/// capture `H` is kept until the capture ends, and no capture begins while it is being dropped.
 pub struct Tracked<H> {
     // Dropped first, so that the resource holds the last reference.
     handle: Arc<H>,

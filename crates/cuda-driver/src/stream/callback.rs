@@ -16,7 +16,12 @@ impl Stream {
     /// [`GraphBuilder::add_host`](crate::GraphBuilder::add_host).
     #[doc(alias = "cuLaunchHostFunc", alias = "cuStreamAddCallback")]
     pub fn enqueue_callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
-        self.enqueue_job(Box::new(callback))
+        // Should the stream be dropped, the context finds this work through its timeline.
+        let timeline = self.timeline().clone();
+        self.enqueue_job(Box::new(move || {
+            callback();
+            drop(timeline);
+        }))
     }
 
     fn enqueue_job(&self, job: Job) -> Result<()> {

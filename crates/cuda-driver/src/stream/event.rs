@@ -56,12 +56,15 @@ impl Event {
     ///
     /// # Safety
     /// `raw` must be an event of `context` that stays valid until this value is dropped.
-    pub unsafe fn borrow_raw(context: &Context, raw: CUevent) -> Self {
-        Self {
+    pub unsafe fn borrow_raw(context: &Context, raw: CUevent) -> Result<Self> {
+        if raw.is_null() {
+            refuse!("the event to borrow is null");
+        }
+        Ok(Self {
             context: context.clone(),
             raw: Handle(raw),
             owned: false,
-        }
+        })
     }
 
     /// The driver's handle.

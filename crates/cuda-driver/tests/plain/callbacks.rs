@@ -9,7 +9,7 @@ use std::{
 };
 
 use cuda_driver::{
-    Context,
+    Access, Context,
     ErrorKind::{DeviceFault, Unsupported},
     Event, Tracked,
 };
@@ -120,7 +120,7 @@ fn a_dropped_future_lets_go_of_its_waker_and_its_borrowed_event() -> Outcome {
     stream.enqueue_callback(|| ())?;
     let owner = stream.record_event()?;
     // SAFETY: the future, which holds the borrowed event, is dropped before the owner.
-    let mut future = unsafe { Event::borrow_raw(stream.context(), owner.as_raw()) }.into_future();
+    let mut future = unsafe { Event::borrow_raw(stream.context(), owner.as_raw()) }?.into_future();
     let waker = start(&mut future);
     drop(future);
     drop(owner);
@@ -192,7 +192,67 @@ fn a_callback_never_waits_for_a_capture_to_end() -> Outcome {
     Ok(())
 }
 
+fn a_guard_dropped_in_a_callback_does_not_wait_for_its_memory() -> Outcome {
+    let (driver, stream) = (TestDriver::get(), Context::new(0)?.new_stream()?);
+    let pinned = &*Box::leak(Box::new(stream.context().alloc_pinned::<u8>(16)?));
+    let guard = pinned.read()?;
+    driver.stall_callbacks(true);
+    stream.enqueue_callback(move || drop(guard))?;
+    // SAFETY: nothing is enqueued.
+    unsafe {
+        stream.with_raw(&[Access::read(pinned)], |raw| {
+            driver.stall_callbacks(false);
+            Ok(cuda_sys::driver::cuStreamSynchronize(raw)?)
+        })
+    }?;
+    Ok(())
+}
+
+fn during_a_capture_the_context_still_waits_for_a_dropped_streams_callback() -> Outcome {
+    let (driver, context) = (TestDriver::get(), Context::new(0)?);
+    let (report, ran) = mpsc::channel();
+    driver.stall_callbacks(true);
+    context
+        .new_stream()?
+        .enqueue_callback(move || report.send(()).unwrap())?;
+    thread::spawn(move || {
+        thread::sleep(Duration::from_millis(200));
+        driver.stall_callbacks(false);
+    });
+    context.new_stream()?.capture(|_| context.synchronize())?;
+    Ok(ran.try_recv()?)
+}
+
+fn a_panic_in_a_waker_holds_up_no_other_future() -> Outcome {
+    struct Panics;
+    impl Wake for Panics {
+        fn wake(self: Arc<Self>) {
+            panic!("this panic is expected");
+        }
+    }
+    let (driver, stream) = (TestDriver::get(), Context::new(0)?.new_stream()?);
+    driver.stall_callbacks(true);
+    stream.enqueue_callback(|| ())?;
+    let (mut first, mut second) = (pin!(stream.completion()?), pin!(stream.completion()?));
+    let reports = Arc::new(Unpark(thread::current()));
+    let wakers: [task::Waker; 2] = [Arc::new(Panics).into(), reports.clone().into()];
+    for (future, waker) in [first.as_mut(), second.as_mut()].into_iter().zip(wakers) {
+        assert!(
+            future
+                .poll(&mut task::Context::from_waker(&waker))
+                .is_pending()
+        );
+    }
+    driver.stall_callbacks(false);
+    // Waking consumes the waker.
+    assert_eventually(|| Arc::strong_count(&reports) == 1);
+    Ok(())
+}
+
 register!(needs: [TestDriver];
+    a_guard_dropped_in_a_callback_does_not_wait_for_its_memory,
+    during_a_capture_the_context_still_waits_for_a_dropped_streams_callback,
+    a_panic_in_a_waker_holds_up_no_other_future,
     calls_fail_inside_a_callback_and_even_the_last_drop_is_deferred,
     a_dropped_future_keeps_its_buffers_until_the_copy_ends,
     a_future_resolves_once_its_copy_has_arrived,

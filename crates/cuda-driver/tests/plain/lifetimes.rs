@@ -1,6 +1,12 @@
 //! Whatever is dropped, in whatever order, nothing leaks and nothing goes too early.
 
-use std::{any::Any, mem, sync::Arc, thread};
+use std::{
+    any::Any,
+    mem,
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
 
 use cuda_driver::{
     Context, DeviceBuffer, DeviceSlice, DeviceSliceMut, Error, Event, Graph, Kernel, MemoryPool,
@@ -8,7 +14,7 @@ use cuda_driver::{
 };
 use test_support::{Outcome, TestDriver, register};
 
-use crate::fixture::{Fixture, STAGED, Touch, assert_nothing_is_left};
+use crate::fixture::{Fixture, STAGED, Touch, assert_nothing_is_left, calls_of};
 
 const _: fn() = || {
     fn shared_between_threads<T: Send + Sync>() {}
@@ -107,6 +113,58 @@ fn a_handle_dropped_in_a_capture_is_destroyed_after_it() -> Outcome {
     Ok(())
 }
 
+fn no_capture_begins_while_a_handle_is_being_destroyed() -> Outcome {
+    /// Reports the start and the end of a slow drop, in which it drops another handle.
+    struct Slow(mpsc::Sender<()>, Option<Tracked<()>>);
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            self.0.send(()).unwrap();
+            thread::sleep(Duration::from_millis(200));
+            drop(self.1.take());
+            self.0.send(()).unwrap();
+        }
+    }
+    let context = Context::new(0)?;
+    let (stream, other) = (context.new_stream()?, context.new_stream()?);
+    for postponed in [false, true] {
+        let (report, progress) = mpsc::channel();
+        let handle = Tracked::new(&context, Slow(report, Some(Tracked::new(&context, ()))));
+        let release = move || {
+            drop(handle);
+            Ok::<_, Error>(())
+        };
+        thread::scope(|scope| -> Outcome {
+            scope.spawn(|| match postponed {
+                true => other.capture(|_| release()).map(drop),
+                false => release(),
+            });
+            progress.recv()?;
+            stream.capture(|_| -> Outcome { Ok(progress.try_recv()?) })?;
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn a_pool_that_outlives_its_context_handle_is_destroyed_first() -> Outcome {
+    let pool = Context::new(0)?.pool();
+    let calls = calls_of(|| {
+        drop(pool);
+        Ok(())
+    })?;
+    let place = |name: &str| {
+        calls
+            .iter()
+            .position(|call| call.starts_with(name))
+            .unwrap()
+    };
+    assert!(
+        place("cuMemPoolDestroy") < place("cuDevicePrimaryCtxRelease"),
+        "{calls:?}"
+    );
+    Ok(())
+}
+
 fn a_stream_that_escapes_its_capture_is_refused_and_freed() -> Outcome {
     let stream = Context::new(0)?.new_stream()?;
     let (mut x, mut escaped) = (stream.zeros::<u32>(1)?, Vec::new());
@@ -130,5 +188,7 @@ register!(needs: [TestDriver];
     forgetting_pinned_memory_in_a_copy_only_leaks,
     a_graph_keeps_what_it_uses_until_it_is_dropped,
     a_handle_dropped_in_a_capture_is_destroyed_after_it,
+    no_capture_begins_while_a_handle_is_being_destroyed,
+    a_pool_that_outlives_its_context_handle_is_destroyed_first,
     a_stream_that_escapes_its_capture_is_refused_and_freed,
 );

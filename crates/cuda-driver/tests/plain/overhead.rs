@@ -144,6 +144,19 @@ fn handles_stay_bounded_while_streams_trade_buffers_for_ever() -> Outcome {
     Ok(())
 }
 
+fn handles_stay_bounded_while_a_graph_is_replayed_for_ever() -> Outcome {
+    let (driver, fixture) = (TestDriver::get(), Fixture::new()?);
+    let [a, b, _] = &fixture.streams;
+    let (x, mut y) = (a.zeros(1)?, a.zeros(1)?);
+    let graph = a.capture(|stream| fixture.touch(stream, &x, &mut y))?;
+    let replay = |count| (0..count).try_for_each(|round| graph.launch([a, b][round % 2]));
+    replay(1000)?;
+    let warm = driver.live().len();
+    replay(9000)?;
+    assert_eq!(driver.live().len(), warm);
+    Ok(())
+}
+
 register!(needs: [TestDriver];
     a_launch_makes_two_driver_calls_and_no_heap_allocation,
     a_launch_passes_its_shape_and_arguments,
@@ -151,4 +164,5 @@ register!(needs: [TestDriver];
     empty_work_never_reaches_the_driver,
     staging_memory_is_taken_late_bounded_and_reused,
     handles_stay_bounded_while_streams_trade_buffers_for_ever,
+    handles_stay_bounded_while_a_graph_is_replayed_for_ever,
 );
