@@ -27,6 +27,8 @@ pub(crate) struct Call<'a> {
     blas: &'a Blas,
     stream: &'a Stream,
     accesses: Vec<Access<'a>>,
+    /// The addresses of each operand, and whether it is written.
+    operands: Vec<(Range<u64>, bool)>,
     device_scalars: bool,
     wide: bool,
     /// The device copy of a host scalar whose partner is on the device.
@@ -41,6 +43,7 @@ impl Blas {
             blas: self,
             stream,
             accesses,
+            operands: Vec::with_capacity(6),
             device_scalars: false,
             wide: false,
             staged: None,
@@ -74,15 +77,14 @@ impl<'a> Call<'a> {
         view: &'a mut impl Span<Memory = DeviceSliceMut<'b, T>>,
     ) -> Result<Pointer> {
         let span = self.span(view.parts().1)?;
-        let data = view.memory_mut().slice_mut(span);
-        self.declare(data.as_raw(), size_of::<T>(), Access::write(data))
+        self.write_slice(view.memory_mut().slice_mut(span))
     }
 
     /// Declares where the routine leaves one number, which makes all its scalars device ones.
     pub(crate) fn result<T: Pod>(&mut self, slot: DeviceSliceMut<'a, T>) -> Result<Pointer> {
         one_element("result", slot.len())?;
         self.device_scalars = true;
-        self.declare(slot.as_raw(), size_of::<T>(), Access::write(slot))
+        self.write_slice(slot)
     }
 
     /// Declares the routine's only scalar.
@@ -137,17 +139,38 @@ impl<'a> Call<'a> {
     }
 
     fn read_slice<T: Pod>(&mut self, data: DeviceSlice<'a, T>) -> Result<Pointer> {
-        self.declare(data.as_raw(), size_of::<T>(), Access::read(data))
+        self.declare::<T>(data.as_raw(), data.len(), false, Access::read(data))
     }
 
-    fn declare(&mut self, address: u64, size: usize, access: Access<'a>) -> Result<Pointer> {
+    fn write_slice<T: Pod>(&mut self, data: DeviceSliceMut<'a, T>) -> Result<Pointer> {
+        self.declare::<T>(data.as_raw(), data.len(), true, Access::write(data))
+    }
+
+    fn declare<T>(
+        &mut self,
+        address: u64,
+        len: usize,
+        writes: bool,
+        access: Access<'a>,
+    ) -> Result<Pointer> {
         // CUDA aligns a complex number to its whole size; Rust, and so a cast slice, to half of it.
-        let alignment = 1 << size.trailing_zeros();
+        let alignment = 1 << size_of::<T>().trailing_zeros();
         if !address.is_multiple_of(alignment) {
             return Err(invalid(format_args!(
                 "cuBLAS needs these elements aligned to {alignment} bytes, but they start at {address:#x}"
             )));
         }
+        // Foreign memory and a module's global can be borrowed twice.
+        let new = address..address + (len * size_of::<T>()) as u64;
+        let races = |(old, written): &&(Range<u64>, bool)| {
+            (writes || *written) && old.start.max(new.start) < old.end.min(new.end)
+        };
+        if let Some((old, _)) = self.operands.iter().find(races) {
+            return Err(invalid(format_args!(
+                "the operands at {old:#x?} and {new:#x?} overlap, and cuBLAS would write one of them"
+            )));
+        }
+        self.operands.push((new, writes));
         self.accesses.push(access);
         Ok(Pointer(address as _))
     }

@@ -153,9 +153,29 @@ fn what_cublas_cannot_do_is_refused() -> Outcome {
     Ok(())
 }
 
+fn an_output_that_overlaps_an_input_is_refused() -> Outcome {
+    const PTX: &str =
+        ".version 7.0\n.target sm_52\n.address_size 64\n.visible .global .align 4 .f32 data[8];";
+    let (blas, stream) = setup()?;
+    let module = stream.context().load_ptx(PTX)?;
+    let (x, mut y) = (module.global::<f32>("data")?, module.global::<f32>("data")?);
+    stream.fill(&mut y, 1.0)?;
+    refused(
+        blas.axpy(&stream, 2.0, x.slice(..4), y.slice_mut(3..7)),
+        "overlap",
+    );
+    blas.axpy(&stream, 2.0, x.slice(..4), y.slice_mut(4..))?;
+    assert_eq!(
+        stream.download(&x)?,
+        [1.0, 1.0, 1.0, 1.0, 3.0, 3.0, 3.0, 3.0]
+    );
+    Ok(())
+}
+
 register!(
     needs: [Gpu, Cublas];
     views_that_leave_their_buffer_are_refused,
     sizes_that_disagree_are_refused,
     what_cublas_cannot_do_is_refused,
+    an_output_that_overlaps_an_input_is_refused,
 );

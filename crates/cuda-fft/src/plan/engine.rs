@@ -72,6 +72,8 @@ impl Engine {
         let Some(native) = &self.native else {
             return Ok(());
         };
+        // A callback is refused here, before it can wait for a lock whose holder waits for it.
+        stream.context().with_current(|| Ok(()))?;
         let target = (output.as_raw(), output.len());
         let mut copy;
         let (source, input) = match input {
@@ -186,7 +188,7 @@ impl Engine {
         };
         let read = check("input", input, &self.geometry.input, "reads")?;
         let written = check("output", output, &self.geometry.output, "writes")?;
-        // Only borrowed foreign memory can get this far while overlapping.
+        // Foreign memory and a module's global can be borrowed twice.
         if input.0 < output.0 + written as u64 && output.0 < input.0 + read as u64 {
             return Err(CudaFftError::invalid(format!(
                 "FFT input at {:#x} ({read} bytes) overlaps the output at {:#x} ({written} bytes); \
