@@ -115,13 +115,14 @@ impl ModuleLinker {
             Err(error) => {
                 let error = errors.attach(context.name_architecture(error));
                 // The driver has no code of its own for an unresolved symbol.
-                Err(
-                    if error.kind() == ErrorKind::Library && !errors.text().is_empty() {
-                        error.of_kind(ErrorKind::Compilation)
-                    } else {
-                        error
-                    },
-                )
+                let unspecific = error.kind() == ErrorKind::Library
+                    || error.function() == Some("cuLinkComplete")
+                        && error.kind() == ErrorKind::InvalidArgument;
+                Err(if unspecific && !errors.text().is_empty() {
+                    error.of_kind(ErrorKind::Compilation)
+                } else {
+                    error
+                })
             }
         }
     }

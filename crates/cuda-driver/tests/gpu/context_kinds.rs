@@ -213,8 +213,6 @@ test_support::register!(needs: [Gpu, Nvrtc];
     green_contexts_run_on_separate_multiprocessors,
     a_graph_keeps_the_green_context_that_it_was_captured_in,
     green_streams_are_ordered_with_others_and_may_be_dropped_at_once,
-);
-test_support::register!(needs: [Gpu, Nvrtc], heavy;
     an_own_context_runs_work_and_keeps_its_buffers_to_itself,
     limits_and_preferences_take_effect,
 );

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cuda_driver::{ErrorKind, GraphBuilder, Kernel};
+use cuda_driver::{Access, ErrorKind, GraphBuilder, Kernel, LaunchConfig, Out};
 use test_support::Outcome;
 
 use crate::fixture::{Axpy, Gpu, LARGE, assert_all, assert_fails};
@@ -12,7 +12,8 @@ test_support::register!(needs: [Gpu, Nvrtc];
     built_nodes_run_in_program_order, wide_and_empty_fills_can_be_nodes,
     updates_change_later_replays_only, an_update_that_would_race_is_refused,
     a_host_node_runs_at_each_replay_and_outlives_its_graph, a_graph_can_be_a_child_of_either_kind,
-    a_graph_is_written_as_dot,
+    a_graph_is_written_as_dot, a_node_keeps_and_orders_the_memory_behind_its_pointers,
+    a_panic_in_a_host_node_is_contained,
 );
 
 fn built_nodes_run_in_program_order() -> Outcome {
@@ -78,6 +79,52 @@ fn updates_change_later_replays_only() -> Outcome {
     let parent = stream.capture(|stream| graph.launch(stream))?;
     parent.launch(stream)?;
     assert_all(&stream.download(&second)?, 142);
+    Ok(())
+}
+
+fn a_node_keeps_and_orders_the_memory_behind_its_pointers() -> Outcome {
+    let gpu = Gpu::new()?;
+    let [replays, writes, _] = &gpu.streams;
+    let first_of = gpu.module.kernel::<([u64; 1], Out<u32>)>("first_of")?;
+    let (mut out, one) = (replays.zeros(1)?, LaunchConfig::new(1, 1));
+    let (mut first, mut second) = (writes.zeros::<u32>(1)?, writes.zeros::<u32>(1)?);
+    let mut builder = GraphBuilder::new(&gpu.context)?;
+    let arguments = ([first.as_raw()], &mut out);
+    // SAFETY: the kernel reads one declared element and writes one.
+    let node =
+        unsafe { builder.add_kernel_with(&first_of, one, arguments, &[Access::read(&first)]) }?;
+    let mut graph = builder.build()?;
+    gpu.stall(writes, 20)?;
+    writes.fill(&mut first, 41)?;
+    drop(first);
+    let _reuses_freed_memory = writes.upload(&[0u32])?;
+    graph.launch(replays)?;
+    assert_eq!(replays.download(&out)?, [41]);
+
+    let arguments = ([second.as_raw()], &mut out);
+    // SAFETY: as above.
+    unsafe { graph.update_kernel_with(node, &first_of, one, arguments, &[Access::read(&second)]) }?;
+    gpu.stall(writes, 20)?;
+    writes.fill(&mut second, 42)?;
+    drop(second);
+    let _reuses_freed_memory = writes.upload(&[0u32])?;
+    graph.launch(replays)?;
+    assert_eq!(replays.download(&out)?, [42]);
+    Ok(())
+}
+
+fn a_panic_in_a_host_node_is_contained() -> Outcome {
+    let gpu = Gpu::new()?;
+    let (stream, runs) = (&gpu.streams[0], Arc::new(AtomicUsize::new(0)));
+    let (mut builder, counter) = (GraphBuilder::new(&gpu.context)?, runs.clone());
+    builder.add_host(move || {
+        counter.fetch_add(1, Ordering::Relaxed);
+        panic!("this panic is expected");
+    })?;
+    let graph = builder.build()?;
+    (0..2).try_for_each(|_| graph.launch(stream))?;
+    stream.synchronize()?;
+    assert_eq!(runs.load(Ordering::Relaxed), 2);
     Ok(())
 }
 

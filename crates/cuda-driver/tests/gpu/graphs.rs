@@ -133,4 +133,4 @@ register!(needs: [Gpu, Nvrtc];
     the_context_can_wait_and_free_during_a_capture,
     a_replay_that_would_race_with_a_guard_is_refused,
 );
-register!(needs: [Gpu, Nvrtc], heavy; ten_thousand_replays_take_no_more_memory);
+register!(needs: [Gpu, Nvrtc]; ten_thousand_replays_take_no_more_memory);

@@ -1,6 +1,6 @@
 //! Loading PTX, cubins and fatbins, whole and damaged.
 
-use std::{env, fs, io, path::Path, process::Command};
+use std::{env, fs, path::Path, process::Command};
 
 use cuda_driver::{
     Context,
@@ -76,6 +76,22 @@ fn a_cubin_for_another_architecture_names_this_one() -> Outcome {
     Ok(())
 }
 
+fn a_borrowed_module_runs_and_is_left_loaded() -> Outcome {
+    let context = Context::new(0)?;
+    let owner = compile(arch_of(&context)?, Output::Cubin)?.load(&context)?;
+    // SAFETY: the owner outlives the borrow and its work, and the null handle is refused.
+    let (borrowed, null) = unsafe {
+        (
+            Module::borrow_raw(&context, owner.as_raw())?,
+            Module::borrow_raw(&context, std::ptr::null_mut()),
+        )
+    };
+    assert_fails(null, InvalidArgument, &["null"]);
+    assert_runs(&borrowed)?;
+    drop(borrowed);
+    Ok(assert_runs(&owner)?)
+}
+
 fn a_missing_file_is_named() -> Outcome {
     // SAFETY: there is nothing to load.
     assert_fails(
@@ -113,18 +129,14 @@ fn nvcc_files_load_and_run_without_nvrtc() -> Outcome {
     } else {
         "nvcc".into()
     };
-    let start = |kind| {
-        let arguments = [&format!("--{kind}"), &arch, "kernels.cu"];
-        Command::new(&nvcc)
-            .args(arguments)
-            .current_dir(&folder)
-            .spawn()
-    };
-    let Ok(compilers) = KINDS.into_iter().map(start).collect::<io::Result<Vec<_>>>() else {
-        return skip("needs nvcc");
-    };
-    for mut compiler in compilers {
-        assert!(compiler.wait()?.success(), "nvcc failed");
+    // One at a time, since compute-sanitizer hangs when several processes start at once.
+    for kind in KINDS {
+        let mut compiler = Command::new(&nvcc);
+        compiler.args([&format!("--{kind}"), &arch, "kernels.cu"]);
+        let Ok(status) = compiler.current_dir(&folder).status() else {
+            return skip("needs nvcc");
+        };
+        assert!(status.success(), "nvcc failed");
     }
     let absent = folder.path().join("no-nvrtc");
     rerun(&[
@@ -137,7 +149,8 @@ fn nvcc_files_load_and_run_without_nvrtc() -> Outcome {
 register!(needs: [Gpu, Nvrtc];
     ptx_loads_as_editors_save_it,
     a_cubin_loads_unless_truncated,
+    a_borrowed_module_runs_and_is_left_loaded,
     a_cubin_for_another_architecture_names_this_one,
 );
 register!(needs: [Gpu]; bad_ptx_is_refused_with_the_log, a_missing_file_is_named);
-register!(needs: [Gpu], heavy; nvcc_files_load_and_run_without_nvrtc);
+register!(needs: [Gpu]; nvcc_files_load_and_run_without_nvrtc);

@@ -305,4 +305,4 @@ test_support::register!(needs: [Gpu, Nvrtc];
     a_cooperative_grid_synchronises_directly_and_in_graphs,
     blocks_of_a_cluster_read_each_others_shared_memory,
 );
-test_support::register!(needs: [Gpu, Nvrtc], heavy; a_cooperative_grid_may_fill_the_device_and_no_more);
+test_support::register!(needs: [Gpu, Nvrtc]; a_cooperative_grid_may_fill_the_device_and_no_more);

@@ -151,8 +151,6 @@ test_support::register!(needs: [Gpu, Nvrtc];
     a_library_has_one_module_in_each_context,
     a_library_loads_from_a_file,
     the_linker_joins_ptx_and_a_cubin,
-);
-test_support::register!(needs: [Gpu, Nvrtc], heavy;
     bad_ptx_in_a_library_is_refused_with_the_log,
     a_failed_link_carries_the_log,
     the_linker_reads_nvccs_fatbins_objects_and_libraries,

@@ -116,6 +116,36 @@ fn surfaces_read_and_write_their_level() -> Outcome {
     Ok(())
 }
 
+fn surfaces_of_volumes_and_layers_are_passed_raw_or_borrowed() -> Outcome {
+    let gpu = Gpu::new()?;
+    let [launches, copies, _] = &gpu.streams;
+    let (module, config) = (kernels(&gpu.context)?, LaunchConfig::new(1, (4, 3, 2)));
+    let plus = |amount| Vec::from_iter((0..24u8).map(|i| f32::from(i) + amount));
+    for (name, layout) in [
+        ("add_to_volume", ArrayLayout::new_3d(4, 3, 2)),
+        ("add_to_layers", ArrayLayout::new_2d(4, 3).layered(2)),
+    ] {
+        let mut array = gpu.context.alloc_array::<f32>(layout.with_surface())?;
+        let mut surface = Surface::new(&mut array)?;
+        copies.upload_region(&plus(0.0), &mut array)?;
+        let (by_value, raw) = (module.kernel::<(u64, f32)>(name)?, surface.as_raw());
+        gpu.stall(launches, 10)?;
+        // SAFETY: there is one thread for each element of the declared surface.
+        unsafe { by_value.launch_with(launches, config, (raw, 100.0), &surface.accesses()) }?;
+        assert_eq!(copies.download_region(&array)?, plus(100.0), "{name}");
+
+        let typed = module.kernel::<(Surface<f32>, f32)>(name)?;
+        // SAFETY: as above. The owner outlives the work, which is waited for before any other.
+        unsafe {
+            let mut borrowed = Surface::borrow_raw(&gpu.context, raw)?;
+            typed.launch(launches, config, (&mut borrowed, 100.0))?;
+        }
+        launches.synchronize()?;
+        assert_eq!(copies.download_region(&array)?, plus(200.0), "{name}");
+    }
+    Ok(())
+}
+
 fn a_borrowed_array_is_checked_and_left_alive() -> Outcome {
     let gpu = Gpu::new()?;
     let (stream, layout) = (&gpu.streams[0], ArrayLayout::new_2d(4, 3).layered(2));
@@ -153,6 +183,7 @@ register!(needs: [Gpu, Nvrtc];
     every_layout_round_trips_on_every_level,
     boxes_move_between_arrays_and_pitched_buffers,
     surfaces_read_and_write_their_level,
+    surfaces_of_volumes_and_layers_are_passed_raw_or_borrowed,
     a_borrowed_array_is_checked_and_left_alive,
     impossible_arrays_name_the_limit,
 );

@@ -25,8 +25,13 @@ fn importer() -> Outcome {
     let stream = context.new_stream()?;
     // SAFETY: the parent keeps both until we exit, and the event orders its one write before us.
     let (mut buffer, ready) = unsafe {
+        // The allocation has 2 MiB, and under compute-sanitizer some padding.
         let too_long = IpcBuffer::<u32>::import(&context, handle("MEMORY"), 1 << 20);
-        assert_fails(too_long, InvalidArgument, &["4194304", "2097152"]);
+        assert_fails(
+            too_long,
+            InvalidArgument,
+            &["4194304", "the allocation has 209"],
+        );
         (
             IpcBuffer::<u32>::import(&context, handle("MEMORY"), LEN)?,
             IpcEvent::import(&context, handle("EVENT"))?,
@@ -65,4 +70,4 @@ fn another_process_reads_and_writes_exported_memory() -> Outcome {
     Ok(())
 }
 
-register!(needs: [Gpu, Nvrtc], heavy; another_process_reads_and_writes_exported_memory);
+register!(needs: [Gpu, Nvrtc]; another_process_reads_and_writes_exported_memory);

@@ -30,6 +30,16 @@ extern "C" __global__ void add_to_surface(cudaSurfaceObject_t s, float amount) {
     surf2Dwrite(surf2Dread<float>(s, x, y) + amount, s, x, y);
 }
 
+extern "C" __global__ void add_to_volume(cudaSurfaceObject_t s, float amount) {
+    int x = threadIdx.x * sizeof(float), y = threadIdx.y, z = threadIdx.z;
+    surf3Dwrite(surf3Dread<float>(s, x, y, z) + amount, s, x, y, z);
+}
+
+extern "C" __global__ void add_to_layers(cudaSurfaceObject_t s, float amount) {
+    int x = threadIdx.x * sizeof(float), y = threadIdx.y, layer = threadIdx.z;
+    surf2DLayeredwrite(surf2DLayeredread<float>(s, x, y, layer) + amount, s, x, y, layer);
+}
+
 extern "C" __global__ void number_pitched(float3* out, size_t stride) {
     size_t x = threadIdx.x, y = threadIdx.y, z = threadIdx.z;
     out[(z * blockDim.y + y) * stride + x] = make_float3(x, y, z);

@@ -191,4 +191,4 @@ register!(needs: [Gpu, Nvrtc];
     fills_stay_inside_their_window,
     bad_regions_are_refused_and_empty_ones_succeed,
 );
-register!(needs: [Gpu, Nvrtc], heavy; large_regions_travel_in_pieces);
+register!(needs: [Gpu, Nvrtc]; large_regions_travel_in_pieces);

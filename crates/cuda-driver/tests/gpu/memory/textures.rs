@@ -4,8 +4,8 @@ use cuda_driver::ErrorKind::InvalidArgument;
 use cuda_driver::types::half::f16;
 use cuda_driver::types::{ArrayElement, float4, short2, uchar4};
 use cuda_driver::{
-    AddressMode, ArrayLayout, Extent, Filter, In, LaunchConfig, Module, Out, Result, Sampler,
-    Texture,
+    AddressMode, ArgumentList, ArrayLayout, Dynamic, Extent, Filter, In, LaunchConfig, Module, Out,
+    Result, Sampler, Texture,
 };
 use test_support::{Outcome, register};
 
@@ -304,7 +304,35 @@ fn a_graph_keeps_its_texture_and_sees_new_contents() -> Outcome {
     Ok(())
 }
 
+fn a_texture_is_passed_in_a_list_raw_or_borrowed() -> Outcome {
+    let bench = Bench::new()?;
+    let (stream, one) = (&bench.gpu.streams[0], LaunchConfig::new(1, 1));
+    let texture = bench.texture(ArrayLayout::new_1d(2), &[5.0f32, 7.0], Sampler::new())?;
+    let point = stream.upload(&[float4::new(1.5, 0.0, 0.0, 0.0)])?;
+    let (mut listed, mut raw) = (stream.zeros::<float4>(1)?, stream.zeros(1)?);
+    let dynamic = bench.module.kernel::<Dynamic>("line")?;
+    let by_value = bench
+        .module
+        .kernel::<(u64, In<float4>, Out<float4>)>("line")?;
+    let mut list = ArgumentList::new();
+    list.texture(&texture).read(&point).write(&mut listed);
+    // SAFETY: one thread fetches one point from the declared texture, which outlives its borrower.
+    let borrowed = unsafe {
+        dynamic.launch(stream, one, &list)?;
+        let arguments = (texture.as_raw(), &point, &mut raw);
+        by_value.launch_with(stream, one, arguments, &texture.accesses())?;
+        Texture::<f32>::borrow_raw(stream.context(), texture.as_raw())?
+    };
+    drop(list);
+    assert_eq!(stream.download(&listed)?[0].x, 7.0);
+    assert_eq!(stream.download(&raw)?[0].x, 7.0);
+    bench.check("line", &borrowed, [0.5; 4], &[5.0])?;
+    drop(borrowed);
+    Ok(bench.check("line", &texture, [0.5; 4], &[5.0])?)
+}
+
 register!(needs: [Gpu, Nvrtc];
+    a_texture_is_passed_in_a_list_raw_or_borrowed,
     every_layout_is_fetched_from,
     filters_and_address_modes_apply,
     values_are_converted_as_asked,

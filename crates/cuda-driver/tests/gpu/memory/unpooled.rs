@@ -108,9 +108,24 @@ fn pointers_are_described() -> Outcome {
     Ok(())
 }
 
+fn a_buffer_changes_its_type_or_is_handed_back() -> Outcome {
+    let stream = &Gpu::new()?.streams[0];
+    let words = stream.upload(&[1.0f32.to_bits(), 2.0f32.to_bits(), 0])?;
+    let words = words
+        .into_cast::<u64>()
+        .err()
+        .ok_or("12 bytes became u64s")?;
+    let floats = words
+        .into_cast::<f32>()
+        .map_err(|_| "the cast was refused")?;
+    assert_eq!(stream.download(&floats)?, [1.0, 2.0, 0.0]);
+    Ok(())
+}
+
 register!(needs: [Gpu, Nvrtc];
     a_user_pool_has_its_own_limit_and_statistics,
     a_virtual_buffer_grows_in_place,
     shrinking_waits_and_gives_pages_back,
     pointers_are_described,
+    a_buffer_changes_its_type_or_is_handed_back,
 );
