@@ -26,6 +26,23 @@ pub enum ErrorKind {
     Library,
 }
 
+impl ErrorKind {
+    /// A name for stored data and scripts, such as `out_of_memory`. It never changes.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::NotInstalled => "not_installed",
+            Self::NoDevice => "no_device",
+            Self::InvalidArgument => "invalid_argument",
+            Self::OutOfMemory => "out_of_memory",
+            Self::Unsupported => "unsupported",
+            Self::Compilation => "compilation",
+            Self::DeviceFault => "device_fault",
+            Self::Io => "io",
+            Self::Library => "library",
+        }
+    }
+}
+
 impl fmt::Display for ErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

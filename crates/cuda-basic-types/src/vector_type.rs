@@ -31,7 +31,7 @@ pub enum ScalarKind {
     /// IEEE 754 half precision.
     F16,
     /// The upper half of an `f32`.
-    BF16,
+    Bf16,
     /// `f32`
     F32,
     /// `f64`
@@ -43,7 +43,7 @@ impl ScalarKind {
     pub const fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
         }
@@ -51,7 +51,7 @@ impl ScalarKind {
 
     /// Whether this is a floating-point type.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
     /// Whether the type holds negative values, as every floating-point type does.
@@ -120,7 +120,7 @@ builtin_types! {
     SizeT = 1 x usize, usize::SCALAR, "size_t";
     size_t = 1 x usize, usize::SCALAR, "size_t";
     f16 = 1 x f16, ScalarKind::F16, "__half";
-    bf16 = 1 x bf16, ScalarKind::BF16, "__nv_bfloat16";
+    bf16 = 1 x bf16, ScalarKind::Bf16, "__nv_bfloat16";
     f32 = 1 x f32, ScalarKind::F32, "float";
     f64 = 1 x f64, ScalarKind::F64, "double";
     Complex<f32> = 2 x f32, ScalarKind::F32, "float2";

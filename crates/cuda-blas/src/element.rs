@@ -27,14 +27,14 @@ macro_rules! routine {
 }
 
 mod sealed {
-    pub trait Sealed {
+    pub(crate) trait Sealed {
         /// A `cudaDataType`.
         const DATA_TYPE: u32;
         const COMPLEX: bool;
         const DOUBLE: bool;
     }
 
-    pub trait Conjugate {
+    pub(crate) trait Conjugate {
         fn conjugate(self) -> Self;
     }
 
@@ -42,6 +42,10 @@ mod sealed {
 }
 
 /// What a matrix can hold: a [`Number`], or [`f16`](struct@f16) or [`bf16`] for [`gemm`](crate::Blas::gemm).
+#[expect(
+    private_bounds,
+    reason = "seals the trait, and keeps the items inside private"
+)]
 pub trait Element: Pod + Debug + Send + Sync + sealed::Sealed {
     /// The type of `alpha` and `beta`, in which products are summed: `f32` for the 16-bit types,
     /// and otherwise the type itself.
@@ -49,6 +53,10 @@ pub trait Element: Pod + Debug + Send + Sync + sealed::Sealed {
 }
 
 /// What every routine works on: `f32`, `f64`, `Complex<f32>` or `Complex<f64>`.
+#[expect(
+    private_bounds,
+    reason = "seals the trait, and keeps the items inside private"
+)]
 pub trait Number: Element<Accumulator = Self> + PartialEq + sealed::Conjugate {
     /// The type of a norm, and of each part of a complex number.
     type Real: Real;

@@ -9,14 +9,18 @@ pub(crate) type RawResult = std::result::Result<(), cuda_sys::Error<Status>>;
 
 #[cold]
 pub(crate) fn library(error: cuda_sys::Error<Status>) -> Error {
-    Error::from_library(error, |status| match status {
+    Error::from_library(error, |status| (kind_of(status), status.0))
+}
+
+fn kind_of(status: Status) -> ErrorKind {
+    match status {
         Status::CUBLAS_STATUS_ALLOC_FAILED => ErrorKind::OutOfMemory,
         Status::CUBLAS_STATUS_INVALID_VALUE => ErrorKind::InvalidArgument,
         Status::CUBLAS_STATUS_ARCH_MISMATCH | Status::CUBLAS_STATUS_NOT_SUPPORTED => {
             ErrorKind::Unsupported
         }
         _ => ErrorKind::Library,
-    })
+    }
 }
 
 #[cold]

@@ -17,7 +17,9 @@ pub struct Error(Arc<Details>);
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,
-    failed_call: Option<(&'static str, ErrorCode)>,
+    function: Option<&'static str>,
+    code: Option<ErrorCode>,
+    library_code: Option<u32>,
     message: String,
     /// Whether it is a fault that a context has already taken as its own.
     claimed: bool,
@@ -37,24 +39,32 @@ impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Arc::new(Details {
             kind,
-            failed_call: None,
+            function: None,
+            code: None,
+            library_code: None,
             message: message.into(),
             claimed: false,
         }))
     }
 
-    /// The error of a raw call into another CUDA library, whose status codes `classify` knows.
+    /// The error of a raw call into another CUDA library. `classify` gives a status's kind and number.
     #[cold]
-    pub fn from_library<S: fmt::Debug + Copy>(
+    pub fn from_library<S: fmt::Debug>(
         error: cuda_sys::Error<S>,
-        classify: impl FnOnce(S) -> ErrorKind,
+        classify: impl FnOnce(S) -> (ErrorKind, u32),
     ) -> Self {
-        let kind = match error {
-            cuda_sys::Error::Status { code, .. } => classify(code),
-            cuda_sys::Error::Missing(_) => ErrorKind::Unsupported,
-            _ => ErrorKind::NotInstalled,
-        };
-        Self::new(kind, error.to_string())
+        let message = error.to_string();
+        match error {
+            cuda_sys::Error::Status { function, code } => {
+                let (kind, number) = classify(code);
+                let mut error = Self::new(kind, message);
+                let details = Arc::make_mut(&mut error.0);
+                (details.function, details.library_code) = (Some(function), Some(number));
+                error
+            }
+            cuda_sys::Error::Missing(_) => Self::new(ErrorKind::Unsupported, message),
+            _ => Self::new(ErrorKind::NotInstalled, message),
+        }
     }
 
     #[cold]
@@ -69,12 +79,17 @@ impl Error {
 
     /// The driver's code, if the driver reported the failure.
     pub fn code(&self) -> Option<ErrorCode> {
-        self.0.failed_call.map(|(_, code)| code)
+        self.0.code
     }
 
-    /// The C function that returned [`code`](Self::code).
+    /// The status of another library that reported the failure, such as a `cublasStatus_t`.
+    pub fn library_code(&self) -> Option<u32> {
+        self.0.library_code
+    }
+
+    /// The C function that returned [`code`](Self::code) or [`library_code`](Self::library_code).
     pub fn function(&self) -> Option<&'static str> {
-        self.0.failed_call.map(|(function, _)| function)
+        self.0.function
     }
 
     pub(crate) fn is(&self, code: CUresult) -> bool {
@@ -139,12 +154,14 @@ impl From<cuda_sys::Error<CUresult>> for Error {
                 let separator = if meaning.is_empty() { "" } else { ": " };
                 Self(Arc::new(Details {
                     kind,
-                    failed_call: Some((function, code)),
+                    function: Some(function),
+                    code: Some(code),
+                    library_code: None,
                     message: format!("{function} failed with {code}{separator}{meaning}"),
                     claimed: false,
                 }))
             }
-            _ => Self::from_library(error, |code| explain(code).0),
+            _ => Self::from_library(error, |code| (explain(code).0, code.0)),
         }
     }
 }

@@ -13,6 +13,10 @@ use cuda_sys::cufft::cudaDataType;
 /// The real type that a plan computes in: `f32`, `f64`, [`f16`](struct@f16) or [`bf16`].
 ///
 /// The 16-bit types take only sizes that are powers of two, and no stride on real data.
+#[expect(
+    private_bounds,
+    reason = "seals the trait, and keeps the items inside private"
+)]
 pub trait Precision: FftElement<Self> + sealed::Real {}
 
 /// A real or complex element of precision `T`. In-place real transforms take either.
@@ -28,13 +32,13 @@ pub trait FftComplex<T>: FftElement<T> {}
 pub(crate) mod sealed {
     pub trait Element {}
 
-    pub trait Real {
+    pub(crate) trait Real {
         const FORMAT: Format;
     }
 
     /// A [`Precision`](super::Precision) as a value.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub enum Format {
+    pub(crate) enum Format {
         F16,
         Bf16,
         F32,

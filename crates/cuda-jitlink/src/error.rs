@@ -43,7 +43,6 @@ impl Error {
 
     pub(crate) fn library(cause: cuda_sys::Error<Code>) -> Self {
         let kind = match &cause {
-            cuda_sys::Error::Load(_) => ErrorKind::NotInstalled,
             cuda_sys::Error::Missing(_) => ErrorKind::Unsupported,
             cuda_sys::Error::Status { code, .. } => match *code {
                 Code::NVJITLINK_ERROR_PTX_COMPILE
@@ -56,6 +55,7 @@ impl Error {
                 Code::NVJITLINK_ERROR_THREADPOOL => ErrorKind::Library,
                 _ => ErrorKind::InvalidArgument,
             },
+            _ => ErrorKind::NotInstalled,
         };
         Self::new(kind, cause.to_string())
     }

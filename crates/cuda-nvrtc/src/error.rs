@@ -53,7 +53,6 @@ impl Error {
 
     pub(crate) fn nvrtc(cause: cuda_sys::Error<nvrtcResult>) -> Self {
         let kind = match &cause {
-            cuda_sys::Error::Load(_) => ErrorKind::NotInstalled,
             cuda_sys::Error::Missing(_) => ErrorKind::Unsupported,
             cuda_sys::Error::Status { code, .. } => match *code {
                 nvrtcResult::NVRTC_ERROR_COMPILATION => ErrorKind::Compilation,
@@ -63,6 +62,7 @@ impl Error {
                 | nvrtcResult::NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID => ErrorKind::InvalidArgument,
                 _ => ErrorKind::Library,
             },
+            _ => ErrorKind::NotInstalled,
         };
         Self::new(kind, cause.to_string())
     }

@@ -7,14 +7,18 @@ pub(crate) type RawResult = Result<(), cuda_sys::Error<Status>>;
 
 #[cold]
 pub(crate) fn library(error: cuda_sys::Error<Status>) -> Error {
-    Error::from_library(error, |status| match status {
+    Error::from_library(error, |status| (kind_of(status), status.0))
+}
+
+fn kind_of(status: Status) -> ErrorKind {
+    match status {
         Status::CURAND_STATUS_ALLOCATION_FAILED => ErrorKind::OutOfMemory,
         Status::CURAND_STATUS_TYPE_ERROR
         | Status::CURAND_STATUS_OUT_OF_RANGE
         | Status::CURAND_STATUS_LENGTH_NOT_MULTIPLE => ErrorKind::InvalidArgument,
         Status::CURAND_STATUS_ARCH_MISMATCH => ErrorKind::Unsupported,
         _ => ErrorKind::Library,
-    })
+    }
 }
 
 /// Returns an [`ErrorKind::InvalidArgument`] error unless a condition holds.

@@ -95,12 +95,9 @@ impl Generator {
         }
     }
 
-    /// Takes ownership of a generator made elsewhere, which carries on from where it is.
-    ///
     /// # Safety
-    /// `raw` is a live device generator with these `settings` and no unfinished work. It was created
-    /// in `context` by the cuRAND that this process has loaded, and nothing else uses it from now on.
-    pub unsafe fn adopt_raw(
+    /// As for [`GeneratorBuilder::adopt_raw`].
+    pub(crate) unsafe fn adopt(
         context: &Context,
         raw: curandGenerator_t,
         settings: &GeneratorBuilder,

@@ -162,6 +162,23 @@ impl GeneratorBuilder {
         Generator::create(context, self)
     }
 
+    /// Takes ownership of a generator made elsewhere, which carries on from where it is. After an
+    /// error the generator is still the caller's.
+    ///
+    /// # Safety
+    /// `raw` is a live device generator with these settings and no unfinished work. It was created
+    /// in `context` by the cuRAND that this process has loaded, and nothing else uses it from now on.
+    pub unsafe fn adopt_raw(
+        &self,
+        context: &Context,
+        raw: cuda_sys::curand::curandGenerator_t,
+    ) -> Result<Generator> {
+        self.check()?;
+        require!(!raw.is_null(), "the generator to adopt is null");
+        // SAFETY: as the caller promises.
+        Ok(unsafe { Generator::adopt(context, raw, self) })
+    }
+
     /// How many points a quasi-random sequence has from its offset on.
     pub(crate) fn points(&self) -> Option<u128> {
         let bits = if self.algorithm.is_64_bit() { 64 } else { 32 };

@@ -8,6 +8,7 @@ use crate::{Component, Library};
 
 /// Why a call failed. `S` is the library's status type, such as `CUresult`.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Error<S> {
     /// The library could not be loaded.
     Load(LoadError),

@@ -4,19 +4,19 @@ use core::num::TryFromIntError;
 
 use super::SizeT;
 
-mod sealed {
-    /// `i128` holds every value of every operand type.
-    pub trait Wide: Copy {
-        fn widen(self) -> i128;
-        fn truncate(value: i128) -> Self;
-    }
+/// `i128` holds every value of every operand type.
+pub(super) trait Wide: Copy {
+    fn widen(self) -> i128;
+    fn truncate(value: i128) -> Self;
 }
-
-pub(super) use sealed::Wide;
 
 /// A type that mixes with [`SizeT`]: `SizeT`, `i32`, `u32`, `i64`, `u64`, `isize` or `usize`.
 ///
 /// The trait is sealed.
+#[expect(
+    private_bounds,
+    reason = "seals the trait, and keeps the items inside private"
+)]
 pub trait SizeOperand: Wide {}
 
 impl SizeOperand for SizeT {}

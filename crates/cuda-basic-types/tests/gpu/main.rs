@@ -170,7 +170,7 @@ fn compare(sent: &[u8], echoed: &[u8], used: usize) -> Outcome {
 fn every_type_keeps_its_bits_on_the_device() -> Outcome {
     let context = Context::new(0)?;
     let (cases, compiled) = compile(Arch::of(context.device())?)?;
-    let module = context.load_compiled(&compiled)?;
+    let module = compiled.load(&context)?;
     let (stream, mut failures) = (context.new_stream()?, String::new());
     for (index, case) in cases.iter().enumerate() {
         if let Err(error) = (case.check)(&module, &stream, &format!("echo{index}")) {

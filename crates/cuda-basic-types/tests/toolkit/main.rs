@@ -57,7 +57,7 @@ fn lanes<T: VectorType>() -> String {
     );
     let mut text = assertion(&format!("sizeof({lane})"), T::SCALAR.size());
     // The 16-bit floats are classes, which have no constant arithmetic.
-    if !matches!(T::SCALAR, ScalarKind::F16 | ScalarKind::BF16) {
+    if !matches!(T::SCALAR, ScalarKind::F16 | ScalarKind::Bf16) {
         text += &assertion(
             &format!("is_signed({lane}())"),
             T::SCALAR.is_signed().into(),

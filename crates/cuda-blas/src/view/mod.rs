@@ -27,13 +27,17 @@ pub use triangle::{Triangle, TriangleMut, TriangleView};
 pub use vector::{Vector, VectorMut, VectorView};
 
 mod sealed {
-    pub trait Sealed {
+    pub(crate) trait Sealed {
         const MUTABLE: bool;
         fn elements(&self) -> usize;
     }
 }
 
 /// What a view looks at: a [`DeviceSlice`] or a [`DeviceSliceMut`].
+#[expect(
+    private_bounds,
+    reason = "seals the trait, and keeps the items inside private"
+)]
 pub trait Memory: sealed::Sealed {}
 
 impl<T: Pod> Memory for DeviceSlice<'_, T> {}

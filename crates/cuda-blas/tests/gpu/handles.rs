@@ -119,7 +119,11 @@ fn threads_can_share_a_handle() -> Outcome {
 
 fn a_foreign_handle_runs_raw_and_safe_calls() -> Outcome {
     let (_, stream) = setup()?;
-    let failed = |error: cuda_sys::Error<_>| Error::new(ErrorKind::Library, error.to_string());
+    let failed = |error| {
+        Error::from_library(error, |status: cublas::cublasStatus_t| {
+            (ErrorKind::Library, status.0)
+        })
+    };
     let mut raw = ptr::null_mut();
     // SAFETY: the pointer is to a local.
     let create = || unsafe { cublas::cublasCreate_v2(&mut raw) }.map_err(failed);
@@ -137,6 +141,14 @@ fn a_foreign_handle_runs_raw_and_safe_calls() -> Outcome {
         })
     }?;
     assert_eq!(stream.download(&x)?, [6.0, 8.0]);
+
+    // SAFETY: the null handle is refused.
+    let status = unsafe { cublas::cublasSetStream_v2(ptr::null_mut(), ptr::null_mut()) };
+    let error = status.map_err(failed).unwrap_err();
+    assert_eq!(
+        (error.function(), error.library_code(), error.code()),
+        (Some("cublasSetStream_v2"), Some(1), None)
+    );
     Ok(())
 }
 

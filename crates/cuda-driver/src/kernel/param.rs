@@ -131,7 +131,7 @@ impl ParamType {
 pub(crate) mod sealed {
     pub trait Param {}
 
-    pub trait Signature {
+    pub(crate) trait Signature {
         const IS_DYNAMIC: bool = false;
     }
 }
@@ -165,6 +165,10 @@ macro_rules! pointer_params {
 pointer_params!(In false, Out true, InOut true);
 
 /// A kernel's parameters: a tuple of up to 24 [`Param`]s, or [`Dynamic`](crate::Dynamic).
+#[expect(
+    private_bounds,
+    reason = "seals the trait, and keeps the items inside private"
+)]
 pub trait Signature: sealed::Signature {
     /// The parameters, in order. [`Dynamic`](crate::Dynamic) has none.
     fn params() -> Vec<ParamType>;

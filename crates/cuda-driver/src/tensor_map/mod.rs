@@ -77,7 +77,7 @@ impl<'a, T: VectorType> TensorMap<'a, T> {
 fn data_type(scalar: ScalarKind) -> DataType {
     match (scalar, scalar.size()) {
         (ScalarKind::F16, _) => DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-        (ScalarKind::BF16, _) => DataType::CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
+        (ScalarKind::Bf16, _) => DataType::CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
         (ScalarKind::F32, _) => DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
         (ScalarKind::F64, _) => DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
         (ScalarKind::I32, _) => DataType::CU_TENSOR_MAP_DATA_TYPE_INT32,

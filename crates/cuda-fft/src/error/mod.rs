@@ -100,9 +100,6 @@ impl CudaFftError {
     #[cold]
     pub(crate) fn from_call(error: cuda_sys::Error<cufftResult>) -> Self {
         let (mut error, function) = match error {
-            cuda_sys::Error::Load(cause) => {
-                return Self::new(ErrorKind::NotInstalled, cause.to_string());
-            }
             cuda_sys::Error::Missing(cause) => (
                 Self::new(ErrorKind::Unsupported, cause.to_string()),
                 cause.function(),
@@ -110,6 +107,7 @@ impl CudaFftError {
             cuda_sys::Error::Status { function, code } => {
                 (Self::from_code(FftStatus::from_raw(code.0)), function)
             }
+            unloaded => return Self::new(ErrorKind::NotInstalled, unloaded.to_string()),
         };
         error.0.call = Some(function.into());
         error

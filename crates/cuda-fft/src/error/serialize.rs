@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{CudaFftError, FftStatus};
 
-/// The kinds that an FFT error can have. They are stored as their `Display` text.
+/// The kinds that an FFT error can have. They are stored by [name](ErrorKind::name).
 const KINDS: [ErrorKind; 9] = [
     ErrorKind::NotInstalled,
     ErrorKind::NoDevice,
@@ -31,7 +31,7 @@ struct Record {
 impl Serialize for CudaFftError {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Record {
-            kind: Some(self.kind().to_string()),
+            kind: Some(self.kind().name().into()),
             code: self.code(),
             call: self.function().map(Into::into),
             message: self.message().map(Into::into),
@@ -45,7 +45,7 @@ impl<'de> Deserialize<'de> for CudaFftError {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let record = Record::deserialize(deserializer)?;
         let mut error = record.code.map(Self::from_code).unwrap_or_default();
-        let named = |kind: &ErrorKind| Some(kind.to_string()) == record.kind;
+        let named = |kind: &ErrorKind| Some(kind.name()) == record.kind.as_deref();
         error.0.kind = KINDS.into_iter().find(named).unwrap_or(error.0.kind);
         error.0.call = record.call.map(Into::into);
         error.0.message = record.message;

@@ -138,3 +138,13 @@ fn serde_keeps_the_kind_the_code_the_message_and_the_sources_text() {
         );
     }
 }
+
+#[cfg(feature = "serde")]
+#[test]
+fn an_error_stored_by_the_first_release_is_read_whole() {
+    let json =
+        r#"{"kind":"device_fault","code":6,"call":"cufftXtExec","message":"m","source":"s"}"#;
+    let error: CudaFftError = serde_json::from_str(json).unwrap();
+    assert_eq!(error.kind(), ErrorKind::DeviceFault);
+    assert_eq!(serde_json::to_string(&error).unwrap(), json);
+}

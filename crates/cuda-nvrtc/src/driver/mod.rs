@@ -2,7 +2,7 @@
 
 mod probe;
 
-use cuda_driver::{Context, Device, Kernel, Module, Signature};
+use cuda_driver::{Context, Device, ErrorKind, Kernel, Module, Signature};
 
 use crate::{Arch, Compiled, Error, Options, Output, Program, Result, target::Request};
 use probe::Probed;
@@ -68,9 +68,6 @@ pub trait Compile: sealed::Sealed {
         kernels: &[&str],
         options: &Options,
     ) -> Result<CompiledModule>;
-
-    /// Loads a cubin or PTX that [`Program::compile`] made.
-    fn load_compiled(&self, compiled: &Compiled) -> Result<Module>;
 }
 
 impl Compile for Context {
@@ -82,14 +79,20 @@ impl Compile for Context {
     ) -> Result<CompiledModule> {
         CompiledModule::new(self, source.into(), kernels, options)
     }
+}
 
-    fn load_compiled(&self, compiled: &Compiled) -> Result<Module> {
-        match compiled.output() {
+impl Compiled {
+    /// Loads a cubin or PTX into a context.
+    pub fn load(&self, context: &Context) -> cuda_driver::Result<Module> {
+        match self.output() {
             // SAFETY: the bytes are NVRTC's own, or come from a cache entry whose checksum holds.
-            Output::Cubin | Output::Ptx => Ok(unsafe { self.load_binary(compiled.bytes()) }?),
-            other => Err(Error::invalid(format!(
-                "the driver cannot load {other}; compile to CUBIN or PTX, or link LTO-IR with cuda-jitlink"
-            ))),
+            Output::Cubin | Output::Ptx => unsafe { context.load_binary(self.bytes()) },
+            other => Err(cuda_driver::Error::new(
+                ErrorKind::InvalidArgument,
+                format!(
+                    "the driver cannot load {other}; compile to CUBIN or PTX, or link LTO-IR with cuda-jitlink"
+                ),
+            )),
         }
     }
 }
@@ -113,7 +116,7 @@ impl CompiledModule {
             ..Request::default()
         };
         let probed = Probed::compile(program, kernels, options, request)?;
-        let module = context.load_compiled(&probed.compiled)?;
+        let module = probed.compiled.load(context)?;
         Ok(Self { module, probed })
     }
 

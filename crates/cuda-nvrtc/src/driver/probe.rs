@@ -22,7 +22,7 @@ const SCALARS: [(ScalarKind, u8, &str, &str, &str); 12] = [
     (ScalarKind::I64, b'i', "int64_t", "longlong", "i64"),
     (ScalarKind::U64, b'u', "uint64_t", "ulonglong", "u64"),
     (ScalarKind::F16, b'f', "__half", "half", "f16"),
-    (ScalarKind::BF16, b'g', "__nv_bfloat16", "bfloat16", "bf16"),
+    (ScalarKind::Bf16, b'g', "__nv_bfloat16", "bfloat16", "bf16"),
     (ScalarKind::F32, b'f', "float", "float", "f32"),
     (ScalarKind::F64, b'f', "double", "double", "f64"),
 ];

@@ -159,8 +159,7 @@ fn code_that_the_gpu_cannot_load_is_refused() -> Outcome {
     let program = Program::new("extern \"C\" __global__ void k() {}");
     let ir = program.compile(&Options::new().arch(arch).output(Output::LtoIr).cache(None))?;
     assert!(
-        context
-            .load_compiled(&ir)
+        ir.load(&context)
             .unwrap_err()
             .to_string()
             .contains("cuda-jitlink")
@@ -181,4 +180,4 @@ test_support::register!(needs: [Gpu, Nvrtc];
     half_complex_and_bool_arguments_arrive,
     mismatches_are_refused_before_any_launch,
 );
-test_support::register!(needs: [Gpu, Nvrtc], heavy; code_that_the_gpu_cannot_load_is_refused);
+test_support::register!(needs: [Gpu, Nvrtc]; code_that_the_gpu_cannot_load_is_refused);

@@ -1,5 +1,6 @@
 //! The generators on a GPU: known sequences, repeatability and moments.
 
+mod adoption;
 mod distributions;
 mod limits;
 mod sequences;

@@ -88,7 +88,7 @@ impl Report {
             "libraries": Value::from_iter(self.libraries.iter().map(library)),
             "include_dirs": self.include_dirs,
             "cache_dir": self.cache,
-            "conflicts": self.conflicts,
+            "conflicts": Value::from_iter(self.conflicts.iter().map(|text| json!({ "message": text }))),
             "gpus": Value::from_iter(self.gpus.iter().flatten().map(Gpu::to_json)),
             "gpu_error": self.gpus.as_ref().err(),
             "self_test": Value::from_iter(self.steps.iter().map(Step::to_json)),
