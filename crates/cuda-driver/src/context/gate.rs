@@ -2,7 +2,6 @@
 
 use std::mem;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
-use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use super::State;
@@ -11,6 +10,18 @@ use crate::{Context, Error, ErrorKind, Result, process};
 
 /// It ends a wait for a capture that is itself waiting for this thread.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+/// Unique among live threads. Unlike the standard one, it can be had while a thread is being torn
+/// down, when handles are still dropped.
+#[derive(Clone, Copy, PartialEq)]
+struct ThreadId(usize);
+
+impl ThreadId {
+    fn current() -> Self {
+        thread_local!(static PLACE: u8 = const { 0 });
+        PLACE.with(|place| Self(std::ptr::from_ref(place).addr()))
+    }
+}
 
 /// Lets in any number of captures, or any number of [`Pass`]es.
 #[derive(Default)]
@@ -39,7 +50,7 @@ impl Gate {
 
     /// A pass, once other threads' captures have ended.
     fn await_pass(&self) -> Option<Pass<'_>> {
-        let this = thread::current().id();
+        let this = ThreadId::current();
         let only_others =
             |inside: &mut Inside| !inside.captures.is_empty() && !inside.captures.contains(&this);
         let waited = self
@@ -56,7 +67,7 @@ impl Gate {
         if !inside.captures.is_empty() {
             return Err(inside);
         }
-        let this = thread::current().id();
+        let this = ThreadId::current();
         inside.passes.push(this);
         Ok(Pass(self, this))
     }
@@ -88,7 +99,7 @@ fn remove_one(threads: &mut Vec<ThreadId>, thread: ThreadId) {
 impl Context {
     /// Counts a capture by this thread, and waits until no other thread has a pass.
     pub(crate) fn enter_capture(&self) {
-        let (gate, this) = (&self.0.gate, thread::current().id());
+        let (gate, this) = (&self.0.gate, ThreadId::current());
         let mut inside = lock(&gate.inside);
         inside.captures.push(this);
         let others = |inside: &mut Inside| inside.passes.iter().any(|&holder| holder != this);
@@ -98,7 +109,7 @@ impl Context {
     /// Ends what [`enter_capture`](Self::enter_capture) began on this thread.
     pub(crate) fn leave_capture(&self) {
         let mut inside = lock(&self.0.gate.inside);
-        remove_one(&mut inside.captures, thread::current().id());
+        remove_one(&mut inside.captures, ThreadId::current());
         if !inside.captures.is_empty() {
             return;
         }
