@@ -37,7 +37,7 @@ jobs:
         with:
           name: gpu-bundle
       - run: rm -rf gpu-bundle results && tar -xf gpu-bundle.tar
-      - run: gpu-bundle/run test
+      - run: MANAGED_CUDA_REQUIRE=nvrtc,opencl gpu-bundle/run test
       - run: gpu-bundle/run sanitize-self-test
       - run: gpu-bundle/run sanitize
       - if: inputs.benchmarks

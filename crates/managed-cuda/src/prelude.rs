@@ -1,7 +1,9 @@
 //! The names that most programs need: `use managed_cuda::prelude::*`.
 //!
 //! Names that other crates also use are left in their modules: `blas::Matrix`, `blas::Layout`,
-//! `driver::Filter`, `rand::Algorithm`, and each `Error`, `Result` and `Options`.
+//! `driver::Filter`, `rand::Algorithm`, and each `Error`, `Result` and `Options`. `Array` and `s`,
+//! which come with the `array` feature, are in ndarray's prelude too: beside it, import by name
+//! those that you mean.
 
 #[cfg(feature = "array")]
 pub use cuda_array::{

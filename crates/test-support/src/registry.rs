@@ -16,8 +16,9 @@ pub type Outcome = Result<(), Box<dyn Error>>;
 ///
 /// An `isolated` test has a process of its own, in which CUDA has not been loaded and which must
 /// exit with status 0. A `heavy` test is left out under compute-sanitizer, because it is large or
-/// faults on purpose. So are OpenCL tests, which it cannot see into. An `exclusive` test has the GPU to itself while several test binaries run at
-/// once, so it may fill the memory or measure how much is free.
+/// faults on purpose. So are OpenCL tests, which it cannot see into. An `exclusive` test has the GPU
+/// to itself while several test binaries run at once, so it may fill the memory or measure how
+/// much is free.
 #[macro_export]
 macro_rules! register {
     (needs: [$($need:ident),* $(,)?] $(, $flag:ident)*; $($test:ident),+ $(,)?) => {
