@@ -34,6 +34,28 @@ pub(super) fn require_unpadded<V: VectorType>(operation: &str) -> Result<()> {
     Ok(())
 }
 
+/// The number of elements from `start` to `end`, which may be negative or not finite.
+fn float_range_len(element: ScalarType, [start, end, step]: [f64; 3]) -> f64 {
+    let (round, epsilon): (fn(f64) -> f64, f64) = match element {
+        ScalarType::F32 => (|x| f64::from(x as f32), f32::EPSILON.into()),
+        _ => (|x| x, f64::EPSILON),
+    };
+    // Widening 0.01f32 gives 0.00999999978, of which more than 100 fit in 1. So a fraction that six
+    // digits spell, as many as `f32` always keeps, stands for that decimal.
+    let written = |x: f64| match format!("{x:.5e}").parse() {
+        Ok(decimal) if x.fract() != 0.0 && round(decimal) == x => decimal,
+        _ => x,
+    };
+    let mut len = ((written(end) - written(start)) / written(step)).ceil();
+    if step.abs() > 2.0 * epsilon * start.abs().max(end.abs()) && len <= MAX_LEN as f64 {
+        let nth = |n: f64| round(round(round(n) * step) + start);
+        while len > 0.0 && (end - nth(len - 1.0)) * step.signum() <= 0.0 {
+            len -= 1.0;
+        }
+    }
+    len
+}
+
 impl<T: Element> Array<T> {
     /// Copies `elements`, which are in row-major order, to the device.
     pub fn from_slice(
@@ -101,13 +123,16 @@ impl<T: Element> Array<T> {
 
 impl<T: Real> Array<T> {
     /// `start + i * step` for `i = 0, 1, ...`, stopping short of `end`.
+    ///
+    /// Floats count as they do in NumPy, where 0 to 1 in steps of 0.01 is 100 elements, less a last
+    /// one that rounds to `end` or beyond. Steps too fine for `T` to tell apart all count.
     pub fn arange(device: &ArrayDevice, start: T, end: T, step: T) -> Result<Self> {
         let len = match [start, end, step].map(T::whole) {
             [_, _, Some(0)] => f64::NAN,
             [Some(start), Some(end), Some(step)] => {
                 ((end - start + step - step.signum()) / step) as f64
             }
-            _ => ((end.approximate() - start.approximate()) / step.approximate()).ceil(),
+            _ => float_range_len(type_of::<T>(), [start, end, step].map(T::approximate)),
         };
         require!(
             len.is_finite() && step.approximate().is_finite(),

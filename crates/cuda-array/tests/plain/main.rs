@@ -9,6 +9,7 @@ mod exchange;
 mod fusion;
 mod growth;
 mod memory;
+mod ranges;
 
 use cuda_array::{Array, ArrayDevice};
 
