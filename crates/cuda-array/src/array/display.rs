@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+use bytemuck::{Pod, cast_slice};
+use cuda_kernel_builder::ScalarType;
+use num_complex::Complex;
+
 use super::Array;
 use crate::element::Element;
 use crate::graph::Expr;
@@ -11,8 +15,15 @@ use crate::slice::Run;
 const SHOWN_WHOLE: usize = 1000;
 /// How many elements are shown at each end.
 const END: usize = 3;
+/// Magnitudes from this one up are shown with exponents.
+const LARGE: f32 = 1e8;
+/// So are those below this one.
+const SMALL: f32 = 1e-4;
 
 /// Prints the elements in nested brackets, as NumPy does, passing on any precision.
+///
+/// Floats have exponents if one of them reaches 10⁸ or, when no precision is given, is between 0
+/// and 10⁻⁴.
 ///
 /// It computes them, and for a large array only those that are shown. A failure is printed in
 /// their place.
@@ -26,13 +37,14 @@ impl<T: Element> fmt::Display for Array<T> {
             Ok(elements) => elements,
             Err(error) => return write!(f, "<{error}>"),
         };
-        let texts = elements.iter().map(|element| match f.precision() {
-            Some(precision) if self.expr.element.real().is_float() => {
-                format!("{element:.precision$}")
-            }
-            _ => element.to_string(),
-        });
-        let texts: Vec<String> = texts.collect();
+        let precision = f.precision();
+        let texts = match self.expr.element {
+            ScalarType::F32 => floats::<f32, f32>(cast_slice(&elements), precision),
+            ScalarType::F64 => floats::<f64, f64>(cast_slice(&elements), precision),
+            ScalarType::ComplexF32 => floats::<Complex<f32>, f32>(cast_slice(&elements), precision),
+            ScalarType::ComplexF64 => floats::<Complex<f64>, f64>(cast_slice(&elements), precision),
+            _ => elements.iter().map(T::to_string).collect(),
+        };
         let width = texts
             .iter()
             .map(String::len)
@@ -64,6 +76,26 @@ impl<T> fmt::Debug for Array<T> {
             self.device()
         )
     }
+}
+
+/// The texts of elements that are made of floats of type `F`, all in one notation.
+fn floats<E, F>(elements: &[E], precision: Option<usize>) -> Vec<String>
+where
+    E: Pod + fmt::Display + fmt::LowerExp,
+    F: Pod + Into<f64>,
+{
+    let exponents = cast_slice::<E, F>(elements).iter().any(|&part| {
+        let size = part.into().abs();
+        let small = size > 0.0 && (size as f32) < SMALL && precision.is_none();
+        small || size.is_finite() && size >= LARGE.into()
+    });
+    let text = |element: &E| match (exponents, precision) {
+        (true, Some(precision)) => format!("{element:.precision$e}"),
+        (true, None) => format!("{element:e}"),
+        (false, Some(precision)) => format!("{element:.precision$}"),
+        (false, None) => element.to_string(),
+    };
+    elements.iter().map(text).collect()
 }
 
 fn ends(expr: &Expr) -> Expr {

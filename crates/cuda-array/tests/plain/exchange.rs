@@ -68,6 +68,21 @@ fn display_lines_up_and_shortens() -> Outcome {
     Ok(())
 }
 
+#[test]
+fn display_uses_exponents_for_very_large_and_very_small_floats() -> Outcome {
+    let cpu = ArrayDevice::cpu();
+    let wide = Array::from_nested(&cpu, &[1e-20f32, 1.5, 3e38])?;
+    assert_eq!(wide.to_string(), "[1e-20, 1.5e0,  3e38]");
+    assert_eq!(format!("{wide:.1}"), "[1.0e-20,   1.5e0,  3.0e38]");
+    let small = Array::from_nested(&cpu, &[Complex::new(1.0, -1e-300)])?;
+    assert_eq!(small.to_string(), "[1e0-1e-300i]");
+    assert_eq!(format!("{small:.1}"), "[1.0-0.0i]");
+    let plain = Array::from_nested(&cpu, &[0.0, 1e-4, f32::INFINITY, f32::NAN])?;
+    assert_eq!(plain.to_string(), "[     0, 0.0001,    inf,    NaN]");
+    assert_eq!(Array::scalar(&cpu, 1u64 << 40).to_string(), "1099511627776");
+    Ok(())
+}
+
 #[cfg(feature = "ndarray-017")]
 #[test]
 fn ndarray_views_of_any_layout_come_and_go() -> Outcome {
