@@ -78,6 +78,21 @@ fn a_kept_spectrum_serves_any_batch() -> Outcome {
 }
 
 #[test]
+fn a_kept_correlation_matches_fft_correlate() -> Outcome {
+    let (signal, filter) = (noise([6, 41], 7), noise([3, 4], 8));
+    let mirrored = filter.flip(..)?.conj();
+    for mode in [Mode::Full, Mode::Same, Mode::Valid] {
+        let kept = FftFilter::correlation(&filter, signal.shape(), mode, ..)?.apply(&signal)?;
+        assert_eq!(
+            kept.to_vec()?,
+            signal.fft_correlate(&filter, mode)?.to_vec()?
+        );
+        assert_convolves(&kept, &signal, &mirrored, mode);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_bank_of_filters_broadcasts_along_any_axis() -> Outcome {
     let (signal, bank) = (noise([30, 1], 5), noise([4, 3], 6));
     let result = signal.fft_convolve_over(&bank, Mode::Full, 0)?;
