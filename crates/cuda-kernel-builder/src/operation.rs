@@ -179,7 +179,8 @@ pub enum BinaryOp {
     /// `a` if `a > b` or `a` is NaN, otherwise `b`. So NaN spreads, as in NumPy. Not for complex.
     Max,
     /// `a` to the power `b`. Integers wrap, and a negative power gives 0 unless `a` is 1 or -1.
-    /// Complex: 1 if `b == 0`, else 0 if `a == 0`, else `exp(b ln a)`.
+    /// Complex: 1 if `b == 0`. Otherwise `exp(b ln a)`, but for `a == 0` it is 0 if the real part
+    /// of `b` is above 0, and NaN if not.
     Pow,
     /// The angle of the point with ordinate `a` and abscissa `b`, for floats.
     Atan2,

@@ -180,7 +180,8 @@ fn complex(name: &str, element: ScalarType, a: C64, b: C64) -> Estimate {
                 / r(r(b.re * ratio) + b.im)
         }
         "pow" if b == C64::ZERO => C64::ONE,
-        "pow" if a == C64::ZERO => C64::ZERO,
+        "pow" if a == C64::ZERO && b.re > 0.0 => C64::ZERO,
+        "pow" if a == C64::ZERO => C64::new(f64::NAN, f64::NAN),
         _ => return complex_maths(name, element, a, b),
     })
     .into()

@@ -93,6 +93,8 @@ impl<T: Number> Array<T> {
 
     binary! {
         /// Raises to a power. Integers wrap, and a negative power of one is 0 unless it is 1 or -1.
+        ///
+        /// A complex 0 gives 1 for the power 0, 0 for a power whose real part is above 0, and else NaN.
         pow -> T = binary(BinaryOp::Pow);
     }
 

@@ -97,7 +97,7 @@ fn complex(helper: &str) -> &'static str {
         "pow" => {
             "$T $NAME($T a, $T b) {
     if (b.x == 0 && b.y == 0) return $MAKE(($R)1, ($R)0);
-    if (a.x == 0 && a.y == 0) return $MAKE(($R)0, ($R)0);
+    if (a.x == 0 && a.y == 0) return b.x > 0 ? $MAKE(($R)0, ($R)0) : $MAKE(a.x / a.y, a.x / a.y);
     return $exp($mul(b, $log(a)));
 }"
         }

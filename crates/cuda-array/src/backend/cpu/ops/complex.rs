@@ -89,8 +89,10 @@ fn power<F: Real>(base: Parts<F>, exponent: Parts<F>) -> Parts<F> {
     let zero = [F::zero(); 2];
     if exponent == zero {
         [F::one(), F::zero()]
-    } else if base == zero {
+    } else if base == zero && exponent[0] > F::zero() {
         zero
+    } else if base == zero {
+        [F::nan(); 2]
     } else {
         exp(multiply(exponent, ln(base)))
     }
