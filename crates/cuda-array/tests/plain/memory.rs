@@ -1,8 +1,41 @@
 //! How much memory evaluation takes. On the CPU, buffers are ordinary allocations.
 
-use cuda_array::ErrorKind;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr;
+
+use cuda_array::{Array, ErrorKind};
 
 use crate::{Outcome, counting};
+
+thread_local! {
+    /// How many more large allocations this thread is granted.
+    static RATION: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+struct Rationed;
+
+// SAFETY: every block comes from the system's allocator and goes back to it.
+unsafe impl GlobalAlloc for Rationed {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() >= 128 << 10 {
+            match RATION.get() {
+                0 => return ptr::null_mut(),
+                left => RATION.set(left - 1),
+            }
+        }
+        // SAFETY: the caller's promises are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: `alloc` got the block from there.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Rationed = Rationed;
 
 /// The most memory that this process has had, in MiB.
 #[cfg(target_os = "linux")]
@@ -23,7 +56,7 @@ fn peak_mib() -> usize {
 #[cfg(target_os = "linux")]
 #[test]
 fn loops_run_in_flat_memory_whether_evaluated_each_step_or_once() -> test_support::Outcome {
-    use cuda_array::{Array, ArrayDevice};
+    use cuda_array::ArrayDevice;
 
     if !test_support::in_child() {
         return test_support::rerun(&[("RAYON_NUM_THREADS", "1")]).map(drop);
@@ -75,5 +108,33 @@ fn lack_of_memory_is_an_error_and_loses_nothing() -> Outcome {
     let huge = counting(&[2]).broadcast([1 << 46, 2])? + 1.0;
     assert_eq!(huge.eval().unwrap_err().kind(), ErrorKind::OutOfMemory);
     assert_eq!(huge.slice_axis(0, -1)?.to_vec()?, [1.0, 2.0]);
+    Ok(())
+}
+
+#[test]
+fn a_transform_survives_lack_of_memory_at_any_allocation() -> test_support::Outcome {
+    // Other tests could push the plans out of the cache, and planning is not fallible.
+    if !test_support::in_child() {
+        return test_support::rerun(&[("RAYON_NUM_THREADS", "1")]).map(drop);
+    }
+    type Transform = fn(&Array<f64>) -> cuda_array::Result<Array<f64>>;
+    let transforms: [Transform; 2] = [|x| Ok(x.fft(..)?.real()), |x| x.rfft(..)?.irfft(..)];
+    for shape in [&[20_000][..], &[20_000, 2]] {
+        for transform in transforms {
+            let input = counting(shape).cast().eval()?;
+            let expected = transform(&input)?.to_vec()?;
+            for ration in 0.. {
+                let result = transform(&input)?;
+                RATION.set(ration);
+                let outcome = result.eval();
+                RATION.set(usize::MAX);
+                assert!(result.to_vec()? == expected, "{shape:?}, ration {ration}");
+                match outcome {
+                    Ok(_) => break,
+                    Err(error) => assert_eq!(error.kind(), ErrorKind::OutOfMemory),
+                }
+            }
+        }
+    }
     Ok(())
 }

@@ -1,15 +1,16 @@
 //! Fourier transforms: `rustfft` and `realfft` along one axis at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use num_complex::Complex;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{FftNum, FftPlanner};
 
 use super::cache::Cache;
 use super::memory::{Buffer, Pool, prefetch};
-use super::parallel::{Shared, for_ranges};
+use super::parallel::{Shared, try_for_ranges};
 use super::{contents, contents_mut};
 use crate::backend::Storage;
 use crate::error::Result;
@@ -24,6 +25,9 @@ const BAND: usize = 16;
 /// The simple operations that one point of one axis is worth.
 const POINT_COST: usize = 8;
 const SIZES_MATCH: &str = "buffers of the plan's own sizes";
+
+/// Transforms these bytes of the input into that part of the output.
+type GroupWork<'a> = dyn Fn(Range<usize>, &mut [u8]) -> Result<()> + Sync + 'a;
 
 /// The transforms of one precision, with their plans.
 #[derive(Debug, Default)]
@@ -62,24 +66,25 @@ impl<F: FftNum + Pod> Transforms<F> {
             width *= len;
         }
         let all_columns = |data: &mut [u8]| {
-            for (plan, width) in &columns {
-                transform_columns(&**plan, *width, cast_slice_mut(data));
-            }
+            columns.iter().try_for_each(|(plan, width)| {
+                transform_columns(&**plan, *width, cast_slice_mut(data), pool)
+            })
         };
 
         let group = (GROUP_POINTS / fft.points()).max(1);
         let (from_size, to_size) = (contents(&input).len() / fft.batch, output.len() / fft.batch);
         let output = Shared::new(output);
-        let each_group = |work: &(dyn Fn(std::ops::Range<usize>, &mut [u8]) + Sync)| {
+        let each_group = |work: &GroupWork<'_>| {
             let cost = group * fft.points() * fft.lengths.len() * POINT_COST;
-            for_ranges(fft.batch.div_ceil(group), cost, &|groups| {
+            try_for_ranges(fft.batch.div_ceil(group), cost, &|groups| {
                 for first in groups.map(|index| index * group) {
                     let end = fft.batch.min(first + group);
                     // SAFETY: each group has its own transforms.
                     let to = unsafe { output.part(first * to_size..end * to_size) };
-                    work(first * from_size..end * from_size, to);
+                    work(first * from_size..end * from_size, to)?;
                 }
-            });
+                Ok(())
+            })
         };
         if fft.kind == FftKind::ComplexToReal && !columns.is_empty() {
             // The real axis comes last, so the others are transformed within the input.
@@ -90,19 +95,16 @@ impl<F: FftNum + Pod> Transforms<F> {
             each_group(&|from, to| {
                 // SAFETY: each group has its own transforms.
                 let from = unsafe { input.part(from) };
-                all_columns(from);
-                rows.transform_rows(from, to);
-            });
+                all_columns(from)?;
+                rows.transform_rows(from, to, pool)
+            })
         } else {
             let input = contents(&input);
             each_group(&|from, to| {
-                rows.transform_rows(&input[from], to);
-                if !columns.is_empty() {
-                    all_columns(to);
-                }
-            });
+                rows.transform_rows(&input[from], to, pool)?;
+                all_columns(to)
+            })
         }
-        Ok(())
     }
 
     fn plan(&self, kind: FftKind, len: usize) -> Plan<F> {
@@ -143,15 +145,15 @@ impl<F: FftNum + Pod> Plan<F> {
         }
     }
 
-    fn transform_rows(&self, input: &[u8], output: &mut [u8]) {
+    fn transform_rows(&self, input: &[u8], output: &mut [u8], pool: &Pool) -> Result<()> {
         let (from_size, to_size) = self.row_sizes();
         let output = Shared::new(output);
         let cost = from_size / size_of::<Complex<F>>() * POINT_COST;
-        for_ranges(input.len() / from_size, cost, &|rows| {
+        try_for_ranges(input.len() / from_size, cost, &|rows| {
             let from = &input[rows.start * from_size..rows.end * from_size];
             // SAFETY: each call has its own rows.
             let to = unsafe { output.part(rows.start * to_size..rows.end * to_size) };
-            let scratch = &mut vec![Complex::zeroed(); self.scratch_len()];
+            let scratch = &mut pool.scratch(self.scratch_len())?;
             let pairs = from
                 .chunks_exact(from_size)
                 .zip(to.chunks_exact_mut(to_size));
@@ -165,7 +167,7 @@ impl<F: FftNum + Pod> Plan<F> {
                     );
                 }
                 Self::FromReal(plan) => {
-                    let row = &mut plan.make_input_vec();
+                    let row = &mut pool.scratch(plan.len())?;
                     for (from, to) in pairs {
                         row.copy_from_slice(cast_slice(from));
                         let done = plan.process_with_scratch(row, cast_slice_mut(to), scratch);
@@ -173,7 +175,7 @@ impl<F: FftNum + Pod> Plan<F> {
                     }
                 }
                 Self::ToReal(plan) => {
-                    let row = &mut plan.make_input_vec();
+                    let row = &mut pool.scratch::<Complex<F>>(plan.complex_len())?;
                     for (from, to) in pairs {
                         row.copy_from_slice(cast_slice(from));
                         row[0].im = F::zero();
@@ -185,7 +187,8 @@ impl<F: FftNum + Pod> Plan<F> {
                     }
                 }
             }
-        });
+            Ok(())
+        })
     }
 }
 
@@ -194,7 +197,8 @@ fn transform_columns<F: FftNum + Pod>(
     plan: &dyn rustfft::Fft<F>,
     width: usize,
     data: &mut [Complex<F>],
-) {
+    pool: &Pool,
+) -> Result<()> {
     let len = plan.len();
     // An odd number of cache lines between columns keeps them from evicting each other.
     let pitch = len.next_multiple_of(16) + 8;
@@ -204,9 +208,9 @@ fn transform_columns<F: FftNum + Pod>(
         BAND.min(width),
     );
     let data = Shared::new(data);
-    for_ranges(planes * bands, len * widest * POINT_COST, &|range| {
-        let mut columns = vec![Complex::zeroed(); pitch * widest];
-        let mut scratch = vec![Complex::zeroed(); plan.get_inplace_scratch_len()];
+    try_for_ranges(planes * bands, len * widest * POINT_COST, &|range| {
+        let mut columns = pool.scratch(pitch * widest)?;
+        let mut scratch = pool.scratch(plan.get_inplace_scratch_len())?;
         for band in range {
             let (plane, left) = (band / bands, band % bands * BAND);
             let count = BAND.min(width - left);
@@ -257,5 +261,6 @@ fn transform_columns<F: FftNum + Pod>(
                 }
             }
         }
-    });
+        Ok(())
+    })
 }

@@ -3,12 +3,14 @@
 use std::mem;
 use std::sync::{Arc, Weak};
 
+use bytemuck::Zeroable;
+use bytemuck::allocation::try_zeroed_vec;
 use cuda_kernel_builder::ScalarType;
 
 use super::cache::Cache;
 use super::parallel;
 use crate::backend::HostVec;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The most that the pool keeps of freed buffers.
 const POOL_BYTES: usize = 512 << 20;
@@ -52,13 +54,25 @@ impl Pool {
         Ok(buffer)
     }
 
+    /// Zeroed working space, which does not come back to the pool.
+    pub(super) fn scratch<T: Zeroable>(&self, len: usize) -> Result<Vec<T>> {
+        self.with_reclaim(|| {
+            try_zeroed_vec(len).map_err(|()| Error::out_of_host_memory(len * size_of::<T>()))
+        })
+    }
+
     fn fresh(&self, element: ScalarType, len: usize) -> Result<HostVec> {
-        let mut host = HostVec::zeroed(element, len).or_else(|_| {
-            self.0.clear();
-            HostVec::zeroed(element, len)
-        })?;
+        let mut host = self.with_reclaim(|| HostVec::zeroed(element, len))?;
         prefer_huge_pages(host.bytes_mut());
         Ok(host)
+    }
+
+    /// Tries a second time after giving up the freed buffers.
+    fn with_reclaim<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        allocate().or_else(|_| {
+            self.0.clear();
+            allocate()
+        })
     }
 }
 

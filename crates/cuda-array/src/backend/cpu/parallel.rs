@@ -3,6 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::slice;
+use std::sync::OnceLock;
+
+use crate::error::Result;
 
 /// The least work that is worth waking a thread for, in simple operations on one element.
 const GRAIN: usize = 1 << 18;
@@ -20,6 +23,23 @@ pub(super) fn for_ranges(count: usize, cost: usize, work: &(dyn Fn(Range<usize>)
         1 => work(0..count),
         threads => split(0..count, pieces.min(threads * PIECES_PER_THREAD), work),
     }
+}
+
+/// [`for_ranges`] for work that can fail. Ranges that start after a failure are left out.
+pub(super) fn try_for_ranges(
+    count: usize,
+    cost: usize,
+    work: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
+) -> Result<()> {
+    let failure = OnceLock::new();
+    for_ranges(count, cost, &|range| {
+        if failure.get().is_none()
+            && let Err(error) = work(range)
+        {
+            _ = failure.set(error);
+        }
+    });
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 fn split(range: Range<usize>, pieces: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
