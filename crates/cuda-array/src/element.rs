@@ -58,12 +58,29 @@ pub trait Integer: Real + Logical {}
 pub trait Inexact: Number<Sum = Self, Real = <Self as Inexact>::Float> {
     /// The real type of the same precision.
     type Float: Float;
-    /// The complex type of the same precision.
-    type Complex: Inexact<Float = Self::Float>;
 }
 
-/// `f32` and `f64`.
-pub trait Float: Real + Inexact<Float = Self, Complex = Complex<Self>> + Pod {}
+/// The real floating-point types: `f32` and `f64`.
+pub trait Float: Real + Inexact<Float = Self> + Pod {}
+
+/// The types that have Fourier transforms and a complex type of their precision: `f32`, `f64`,
+/// `Complex<f32>` and `Complex<f64>`. A later [`Float`] need not be one.
+///
+/// ```
+/// use cuda_array::{Array, Float, Fourier, Result};
+///
+/// fn power_spectrum<T: Fourier>(signal: &Array<T>) -> Result<Array<T::Float>> {
+///     Ok(signal.fft(-1)?.norm_sqr())
+/// }
+///
+/// fn phases<F: Float + Fourier>(signal: &Array<F>) -> Result<Array<F>> {
+///     Ok(signal.rfft(-1)?.arg())
+/// }
+/// ```
+pub trait Fourier: Inexact {
+    /// The complex type of the same precision.
+    type Complex: Fourier<Float = Self::Float>;
+}
 
 macro_rules! numbers {
     ($($number:ty: $variant:ident, $sum:ty, $real:ty;)*) => {$(
@@ -129,10 +146,14 @@ macro_rules! floats {
         impl Float for $float {}
         impl Inexact for $float {
             type Float = Self;
+        }
+        impl Fourier for $float {
             type Complex = Complex<$float>;
         }
         impl Inexact for Complex<$float> {
             type Float = $float;
+        }
+        impl Fourier for Complex<$float> {
             type Complex = Self;
         }
     )*};

@@ -58,7 +58,7 @@ pub use crate::backend::cuda::FromBufferError;
 pub use crate::backend::opencl::OpenClDevice;
 pub use crate::device::{ArrayDevice, DeviceKind};
 pub use crate::element::{
-    Element, Float, Inexact, Integer, Logical, Number, Ordered, Promote, Real,
+    Element, Float, Fourier, Inexact, Integer, Logical, Number, Ordered, Promote, Real,
 };
 pub use crate::error::{Error, Result};
 pub use crate::graph::{FftOptions, Mode, Norm};

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::Array;
 use crate::axes::{Axes, resolve_axes};
-use crate::element::Inexact;
+use crate::element::Fourier;
 use crate::error::{Result, require};
 use crate::graph::{Convolution, Expr, Mode};
 use crate::planner;
@@ -14,7 +14,7 @@ use crate::shape::checked_len;
 /// These match `scipy.signal.fftconvolve` and `correlate`: the signal is zero outside its bounds.
 /// Lengths are padded to fast sizes, and a signal much longer than the filter is done in
 /// overlapping tiles. To use one filter many times, make an [`FftFilter`].
-impl<T: Inexact> Array<T> {
+impl<T: Fourier> Array<T> {
     /// Convolves with `filter` over as many trailing axes as it has. Other axes are a batch.
     #[doc(alias = "fftconvolve", alias = "oaconvolve")]
     pub fn fft_convolve(&self, filter: &Self, mode: Mode) -> Result<Self> {
@@ -94,7 +94,7 @@ pub struct FftFilter<T> {
     element: PhantomData<fn() -> T>,
 }
 
-impl<T: Inexact> FftFilter<T> {
+impl<T: Fourier> FftFilter<T> {
     /// Computes the spectrum for [`Array::fft_convolve_over`] on signals of this shape.
     pub fn convolution(
         filter: &Array<T>,

@@ -4,7 +4,9 @@ use cuda_kernel_builder::{BinaryOp, CompareOp, UnaryOp};
 use num_complex::Complex;
 
 use super::{Array, Operand};
-use crate::element::{Element, Float, Inexact, Number, Ordered, Promote, Real, scalar, type_of};
+use crate::element::{
+    Element, Float, Fourier, Inexact, Number, Ordered, Promote, Real, scalar, type_of,
+};
 use crate::error::Result;
 
 macro_rules! unary {
@@ -206,7 +208,7 @@ impl<T: Float> Array<T> {
     }
 }
 
-impl<F: Float> Array<Complex<F>> {
+impl<F: Float + Fourier> Array<Complex<F>> {
     /// The complex numbers with these real and imaginary parts, which broadcast together.
     #[doc(alias = "complex")]
     pub fn from_parts(real: &Array<F>, imag: impl Operand<Element = F>) -> Result<Self> {

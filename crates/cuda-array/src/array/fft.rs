@@ -5,7 +5,7 @@ use num_complex::Complex;
 use super::Array;
 use crate::axes::{Axes, resolve_axes};
 use crate::device::ArrayDevice;
-use crate::element::{Element, Float, Inexact, type_of};
+use crate::element::{Element, Float, Fourier, type_of};
 use crate::error::Result;
 use crate::graph::{Expr, FftOptions};
 use crate::plan::FftKind;
@@ -25,7 +25,7 @@ macro_rules! transforms {
 }
 
 /// Transforms follow NumPy. They take any axes, and are batched over the others.
-impl<T: Inexact> Array<T> {
+impl<T: Fourier> Array<T> {
     transforms! {
         /// The discrete Fourier transform, unscaled.
         #[doc(alias = "fft2", alias = "fftn")]
@@ -36,7 +36,7 @@ impl<T: Inexact> Array<T> {
     }
 }
 
-impl<F: Float> Array<Complex<F>> {
+impl<F: Float + Fourier> Array<Complex<F>> {
     transforms! {
         /// The inverse of [`rfft`](Array::rfft). The last of `axes` goes from `m` elements to
         /// `2 * (m - 1)`; for an odd length, give [`FftOptions::lengths`].
@@ -45,14 +45,16 @@ impl<F: Float> Array<Complex<F>> {
     }
 }
 
-impl<T: Float> Array<T> {
+impl<T: Float + Fourier> Array<T> {
     transforms! {
         /// The transform of real numbers. Along the last of `axes` it keeps the `n / 2 + 1`
         /// frequencies that are not negative.
         #[doc(alias = "rfft2", alias = "rfftn")]
         rfft, rfft_with -> Complex<T> = RealToComplex;
     }
+}
 
+impl<T: Float> Array<T> {
     /// The frequency of each element of the [`fft`](Array::fft) of `len` samples `spacing` apart.
     pub fn fftfreq(device: &ArrayDevice, len: usize, spacing: f64) -> Result<Self> {
         Expr::frequencies(device, type_of::<T>(), len, spacing, false).map(Self::from_expr)
