@@ -6,15 +6,15 @@ use crate::error::{Result, require};
 use crate::shape::Dims;
 
 mod sealed {
-    pub trait Position: Copy {
+    pub(crate) trait Position: Copy {
         fn signed(self) -> i128;
     }
 
-    pub trait Axes {
+    pub(crate) trait Axes {
         fn each(&self, rank: usize, visit: &mut dyn FnMut(i128));
     }
 
-    pub trait ReduceAxes {
+    pub(crate) trait ReduceAxes {
         const KEEP: bool;
         fn axes(&self) -> &impl super::Axes;
     }
@@ -23,12 +23,15 @@ mod sealed {
 /// The number of an axis, or a place along one: a `usize`, `isize` or `i32`.
 ///
 /// A negative number counts from the end, so -1 is the last.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Position: sealed::Position {}
 
 /// A list of distinct axes: `..` for all, one [`Position`], a range, or an array, slice or vector.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Axes: sealed::Axes {}
 
 /// The axes of a reduction: any [`Axes`], which are removed, or [`Keep`] of them.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait ReduceAxes: sealed::ReduceAxes {}
 
 /// Reduces over these axes but keeps them with extent 1, so that the result broadcasts against

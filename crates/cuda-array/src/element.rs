@@ -7,7 +7,7 @@ use cuda_kernel_builder::{Scalar, ScalarType};
 use num_complex::Complex;
 
 mod sealed {
-    pub trait Sealed: Sized {
+    pub(crate) trait Sealed: Sized {
         const TYPE: super::ScalarType;
 
         fn from_stored(stored: Vec<<Self as super::Element>::Stored>) -> Vec<Self>
@@ -18,7 +18,7 @@ mod sealed {
         fn bytes_mut(elements: &mut [Self]) -> Option<&mut [u8]>;
     }
 
-    pub trait Real {
+    pub(crate) trait Real {
         /// The exact value of an integer.
         fn whole(self) -> Option<i128>;
         fn approximate(self) -> f64;
@@ -27,6 +27,7 @@ mod sealed {
 
 /// What an [`Array`](crate::Array) can hold: `bool`, the 8- to 64-bit integers, `f32`, `f64`,
 /// `Complex<f32>` and `Complex<f64>`.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Element:
     sealed::Sealed + NoUninit + Default + PartialEq + Debug + Display + Send + Sync
 {
@@ -46,6 +47,7 @@ pub trait Number: Element {
 pub trait Ordered: Element + PartialOrd {}
 
 /// The integers, `f32` and `f64`.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Real: Number<Real = Self> + Ordered + sealed::Real {}
 
 /// `bool` and the integers, which have `&`, `|`, `^` and `!`.

@@ -65,3 +65,7 @@ pub use crate::graph::{FftOptions, Mode, Norm};
 pub use crate::planner::Explanation;
 pub use crate::shape::MAX_RANK;
 pub use crate::slice::Slice;
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/compile_fail.md")]
+struct CompileFail;

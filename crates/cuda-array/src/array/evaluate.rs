@@ -8,12 +8,13 @@ use crate::graph::Expr;
 use crate::planner::{self, Explanation};
 
 mod sealed {
-    pub trait Sealed {
+    pub(crate) trait Sealed {
         fn erased(&self) -> super::Array<()>;
     }
 }
 
 /// An [`Array`] of any element type.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait AnyArray: sealed::Sealed {}
 
 impl<T> AnyArray for Array<T> {}

@@ -4,7 +4,7 @@ use crate::element::Element;
 use crate::error::{Error, Result};
 
 mod sealed {
-    pub trait Sealed {
+    pub(crate) trait Sealed {
         type Item;
 
         /// Appends the extents, as far as the first item at each depth shows them.
@@ -16,6 +16,7 @@ mod sealed {
 }
 
 /// An element, or arrays, slices and vectors of elements nested to any depth.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Nested: sealed::Sealed<Item = <Self as Nested>::Element> {
     /// The innermost type.
     type Element: Element;

@@ -5,13 +5,14 @@ use crate::element::{Element, scalar, type_of};
 use crate::graph::Expr;
 
 mod sealed {
-    pub trait Sealed {
+    pub(crate) trait Sealed {
         /// The operand as an array of any type. A number takes the shape and device of `like`.
         fn into_array<U>(self, like: &super::Array<U>) -> super::Array<()>;
     }
 }
 
 /// An array, a reference to one, or a single number that stands for every element.
+#[expect(private_bounds, reason = "it is sealed")]
 pub trait Operand: sealed::Sealed + Sized {
     /// The type of the number or of the array's elements.
     type Element: Element;
