@@ -6,8 +6,8 @@
 
 use std::process::ExitCode;
 
+use cuda_kernel_builder::{Argument, KernelBuilder, Matrix, ScalarType, Target};
 use managed_cuda::driver::{ArgumentList, Dynamic};
-use managed_cuda::kernel_builder::{self, Argument, KernelBuilder, Matrix, ScalarType, Target};
 use managed_cuda::nvrtc::Options;
 use managed_cuda::prelude::*;
 
@@ -26,7 +26,7 @@ fn main() -> ExitCode {
 }
 
 /// Transposes a picture, and takes half the difference between each pixel and its left neighbour.
-fn build() -> kernel_builder::Result<kernel_builder::Kernel> {
+fn build() -> cuda_kernel_builder::Result<cuda_kernel_builder::Kernel> {
     let builder = KernelBuilder::new(&[WIDTH, HEIGHT])?;
     let picture = builder.input(ScalarType::F32).view(&[HEIGHT, WIDTH])?;
     let picture = picture.with_padding(builder.parameter(PADDING))?;
@@ -36,13 +36,14 @@ fn build() -> kernel_builder::Result<kernel_builder::Kernel> {
     builder.build(&Target::cuda())
 }
 
-fn run(kernel: &kernel_builder::Kernel) -> Result<(), Box<dyn std::error::Error>> {
+fn run(kernel: &cuda_kernel_builder::Kernel) -> Result<(), Box<dyn std::error::Error>> {
     println!("{}", kernel.source());
 
     let context = Context::new(0)?;
     let stream = context.new_stream()?;
-    let options = kernel.compiler_options().iter();
-    let options = options.fold(Options::new(), |all, &one| all.raw(one));
+    let options = kernel
+        .compiler_options()
+        .fold(Options::new(), |all, one| all.raw(one));
     let compiled = context.compile_module_with(kernel.source(), &[], &options)?;
 
     let pixels: Vec<f32> = (0..HEIGHT * WIDTH).map(|i| (i as f32).sin()).collect();
@@ -55,9 +56,9 @@ fn run(kernel: &kernel_builder::Kernel) -> Result<(), Box<dyn std::error::Error>
             match *argument {
                 Argument::Input(_) => arguments.read(&input),
                 Argument::Output(_) => arguments.write(unwritten.take().ok_or("a second output")?),
-                Argument::Scratch(_) => return Err("only a reduction needs scratch".into()),
                 Argument::Parameter(n) => arguments.bytes(kernel.parameters()[n].as_bytes()),
                 Argument::Value(value) => arguments.bytes(value.as_bytes()),
+                other => return Err(format!("this kernel needs no {other:?}").into()),
             };
         }
         let function = compiled.module().kernel::<Dynamic>(launch.entry())?;

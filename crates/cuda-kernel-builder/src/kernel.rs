@@ -24,11 +24,12 @@ impl Kernel {
 
     /// The options under which operations round as this crate documents, and an unused index
     /// causes no warning.
-    pub fn compiler_options(&self) -> &'static [&'static str] {
-        match self.dialect {
+    pub fn compiler_options(&self) -> impl Iterator<Item = &str> {
+        let options: &[&str] = match self.dialect {
             Dialect::Cuda => &["--fmad=false", "--diag-suppress=177"],
             Dialect::OpenCl => &["-cl-std=CL1.2"],
-        }
+        };
+        options.iter().copied()
     }
 
     /// One launch; two for a long reduction; none if the outputs are empty.
@@ -79,7 +80,11 @@ impl Launch {
 }
 
 /// What to pass for one argument. Buffers and parameters are numbered in order of declaration.
+///
+/// A later variant appears only in kernels that use a [`Target`](crate::Target) option or a builder
+/// call added with it, so code that uses neither can treat any other variant as an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Argument {
     /// An input buffer, which is only read.
     Input(usize),

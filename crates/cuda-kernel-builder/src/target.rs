@@ -17,10 +17,10 @@ pub struct Target {
     pub(crate) dialect: Dialect,
     /// A power of two.
     pub(crate) group_size: usize,
-    pub(crate) local_memory: usize,
+    pub(crate) local_bytes: usize,
     pub(crate) parameter_bytes: usize,
     pub(crate) compute_units: u64,
-    pub(crate) fp64: bool,
+    pub(crate) has_f64: bool,
     pub(crate) aligned: bool,
 }
 
@@ -33,10 +33,10 @@ impl Target {
         Self {
             dialect: Dialect::Cuda,
             group_size: GROUP_SIZE,
-            local_memory: 48 << 10,
+            local_bytes: 48 << 10,
             parameter_bytes: 4096,
             compute_units: 128,
-            fp64: true,
+            has_f64: true,
             aligned: true,
         }
     }
@@ -46,7 +46,7 @@ impl Target {
     pub const fn opencl() -> Self {
         Self {
             dialect: Dialect::OpenCl,
-            local_memory: 32 << 10,
+            local_bytes: 32 << 10,
             parameter_bytes: 1024,
             ..Self::cuda()
         }
@@ -64,8 +64,8 @@ impl Target {
     }
 
     /// The bytes of shared or local memory that a group may use. With none, kernels are slower.
-    pub fn local_memory(mut self, bytes: usize) -> Self {
-        self.local_memory = bytes;
+    pub fn local_bytes(mut self, bytes: usize) -> Self {
+        self.local_bytes = bytes;
         self
     }
 
@@ -83,8 +83,8 @@ impl Target {
 
     /// Whether the device has `double`. Without it `f64` terms are refused, and views compute the
     /// same coordinates with integers.
-    pub fn fp64(mut self, available: bool) -> Self {
-        self.fp64 = available;
+    pub fn has_f64(mut self, available: bool) -> Self {
+        self.has_f64 = available;
         self
     }
 

@@ -63,7 +63,7 @@ impl<'a> Analysis<'a> {
                 Operation::Load(_) => 1,
                 Operation::Sample(sample) => {
                     reach = reach.max(sample.layout.reach());
-                    if !target.fp64 && sample.sampling != Sampling::Linear {
+                    if !target.has_f64 && sample.sampling != Sampling::Linear {
                         cost += SOFT_ENTRY_COST * sample.matrix.entries().len();
                     }
                     let blended = sample.matrix.rows().filter(|&row| !is_whole(row));

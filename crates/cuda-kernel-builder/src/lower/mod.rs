@@ -30,7 +30,7 @@ pub(crate) fn lower(program: &Program, target: &Target) -> Result<Kernel> {
     let analysis = Analysis::new(program, target);
     let mut elements = analysis.used.iter().map(|&node| program.element(node));
     if let Some(element) =
-        elements.find(|element| !target.fp64 && element.scalar.real() == ScalarType::F64)
+        elements.find(|element| !target.has_f64 && element.scalar.real() == ScalarType::F64)
     {
         let message =
             format!("the kernel computes with {element}, but the device has no double precision");

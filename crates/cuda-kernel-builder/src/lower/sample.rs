@@ -162,7 +162,7 @@ impl Entry<'_> {
             && errors.log2() <= fraction_bits - 26.0
         {
             self.locate_in_fixed_point(axis, fraction_bits as u32);
-        } else if self.analysis.target.fp64 {
+        } else if self.analysis.target.has_f64 {
             self.locate_in_f64(axis, sample.sampling, real);
         } else {
             self.locate_in_soft_f64(axis, sample.sampling);

@@ -155,7 +155,7 @@ pub(super) fn schedule(entry: &Entry<'_>, may_cut: bool) -> Schedule {
         .sum();
     let threads = target
         .group_size
-        .min(1 << (target.local_memory / bytes).max(1).ilog2());
+        .min(1 << (target.local_bytes / bytes).max(1).ilog2());
     let runs = results.div_ceil(across as u64);
     let batches = values.div_ceil((count * along) as u64);
     // Where the results alone fill the device, a thread is better off with several batches.

@@ -100,7 +100,7 @@ fn staged_tile(analysis: &Analysis<'_>, axis: usize, staged: Vec<NodeId>) -> Opt
         if points <= most_points
             && analysis.affords(points)
             && rows * columns * widest <= STAGED_BYTES
-            && (rows + 1) * columns * bytes + 16 * staged.len() <= analysis.target.local_memory
+            && (rows + 1) * columns * bytes + 16 * staged.len() <= analysis.target.local_bytes
         {
             let width = width.min(points);
             return Some(Tile {

@@ -21,8 +21,7 @@ fn run(
 ) -> Result<Vec<Vec<u8>>> {
     let options = kernel
         .compiler_options()
-        .iter()
-        .fold(Options::new(), |all, &one| all.raw(one));
+        .fold(Options::new(), |all, one| all.raw(one));
     let module = stream
         .context()
         .compile_module_with(kernel.source(), &[], &options)?;
@@ -48,6 +47,7 @@ fn run(
                     arguments.bytes(kernel.parameters()[number].as_bytes())
                 }
                 Argument::Value(value) => arguments.bytes(value.as_bytes()),
+                other => return Err(format!("an unknown argument {other:?}").into()),
             };
         }
         let function = module.module().kernel::<Dynamic>(launch.entry())?;

@@ -106,7 +106,7 @@ fn a_kernel_beyond_the_devices_limits_is_unsupported() -> Result<()> {
         "allows 1024",
     );
     assert_refused(
-        builder.build(&Target::cuda().fp64(false)),
+        builder.build(&Target::cuda().has_f64(false)),
         ErrorKind::Unsupported,
         "f64",
     );

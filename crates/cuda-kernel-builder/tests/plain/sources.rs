@@ -49,7 +49,12 @@ fn groups_keep_to_the_devices_limit() -> Result<()> {
 
 #[test]
 fn a_device_without_fp64_sees_no_double() -> Result<()> {
-    let kernel = rotated([1 << 20, 1 << 20], 0.3, 1.0, &Target::opencl().fp64(false))?;
+    let kernel = rotated(
+        [1 << 20, 1 << 20],
+        0.3,
+        1.0,
+        &Target::opencl().has_f64(false),
+    )?;
     assert!(!kernel.source().contains("double") && !kernel.source().contains("fp64"));
     Ok(())
 }

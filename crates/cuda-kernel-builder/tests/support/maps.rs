@@ -90,7 +90,7 @@ pub(crate) fn tiled() -> Result<Vec<Case>> {
         )?,
         permuted(&[132, 68], &[1, 0])?,
         permuted(&[67, 131], &[1, 0])?,
-        permuted(&[40, 36], &[1, 0])?.on(|target| target.max_group_size(48).local_memory(2000)),
+        permuted(&[40, 36], &[1, 0])?.on(|target| target.max_group_size(48).local_bytes(2000)),
         permuted(&[5, 7, 33], &[2, 1, 0])?,
         permuted(&[3, 20, 24], &[0, 2, 1])?,
         permuted(&[20, 31, 3], &[2, 0, 1])?,

@@ -52,7 +52,7 @@ pub(crate) fn cases() -> Result<Vec<Case>> {
         reduced(&[530, 132], &[1, 0], 1)?,
         reduced(&[9001, 3], &[1, 0], 1)?,
         reduced(&[6, 50, 12], &[2, 0, 1], 2)?,
-        reduced(&[6, 50, 12], &[1, 0, 2], 1)?.on(|target| target.local_memory(0)),
+        reduced(&[6, 50, 12], &[1, 0, 2], 1)?.on(|target| target.local_bytes(0)),
         crossed(&[], &[53, 37])?,
         crossed(&[53], &[370])?,
         special_values()?,

@@ -60,7 +60,7 @@ pub(crate) fn cases() -> Result<Vec<Case>> {
     let rotation = [cos, sin, -9.3, -sin, cos, 7.5];
     let channels = [cos, sin, 0.0, -2.5, -sin, cos, 0.0, 3.0, 0.0, 0.0, 1.0, 0.0];
     let mut cases = vec![sampled("channels", &[17, 19, 3], &[15, 16, 3], &channels)?];
-    for fp64 in [true, false] {
+    for has_f64 in [true, false] {
         let all = [
             sampled("rotation", &[70, 45], &[50, 41], &rotation)?,
             sampled("thirds", &[3000], &[990], &[1.0 / 3.0, -2.0])?,
@@ -70,13 +70,13 @@ pub(crate) fn cases() -> Result<Vec<Case>> {
             sampled("far outside", &[600], &[9], &[1e30, -0.5])?,
         ];
         cases.extend(all.map(|case| {
-            match fp64 {
+            match has_f64 {
                 true => case,
                 false => Case {
                     name: format!("{} without fp64", case.name),
                     ..case
                 }
-                .on(|target| target.fp64(false)),
+                .on(|target| target.has_f64(false)),
             }
         }));
     }

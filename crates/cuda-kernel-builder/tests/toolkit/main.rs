@@ -19,8 +19,7 @@ fn compile_with_nvrtc(cases: Vec<Case>) -> Outcome {
         let options = Options::new().arch(Arch::sm(90)).cache(None);
         let options = kernel
             .compiler_options()
-            .iter()
-            .fold(options, |all, &one| all.raw(one));
+            .fold(options, |all, one| all.raw(one));
         let compiled = Program::new(kernel.source()).compile(&options);
         let compiled =
             compiled.map_err(|error| format!("{}: {error}\n{}", case.name, kernel.source()))?;

@@ -37,7 +37,7 @@ fn run(
     let program = Program::create_and_build_from_source(
         context,
         kernel.source(),
-        &kernel.compiler_options().join(" "),
+        &kernel.compiler_options().collect::<Vec<_>>().join(" "),
     )?;
     // SAFETY: the call copies from the vector, whose length it is given.
     let upload = |bytes: &Vec<u8>| unsafe {
@@ -70,6 +70,7 @@ fn run(
                 Argument::Scratch(number) => handle(&scratch[number]),
                 Argument::Parameter(number) => kernel.parameters()[number].as_bytes().to_vec(),
                 Argument::Value(value) => value.as_bytes().to_vec(),
+                other => return Err(format!("an unknown argument {other:?}").into()),
             };
             // SAFETY: the bytes are a live buffer's handle or a value, as the function declares.
             let status = unsafe {

@@ -52,6 +52,7 @@ impl Cuda {
                         arguments.bytes(kernel.scalars[number].as_bytes())
                     }
                     Argument::Value(value) => arguments.bytes(value.as_bytes()),
+                    other => unreachable!("no planned kernel takes {other:?}"),
                 };
             }
             let config = LaunchConfig::new(launch.groups(), launch.group_size());
@@ -65,8 +66,7 @@ impl Cuda {
     fn compile(&self, built: &builder::Kernel) -> Result<Vec<cuda_driver::Kernel<Dynamic>>> {
         let options = built
             .compiler_options()
-            .iter()
-            .fold(Options::new(), |all, &one| all.raw(one));
+            .fold(Options::new(), |all, one| all.raw(one));
         let program = Program::new(built.source()).named("fused.cu");
         let module = self
             .stream

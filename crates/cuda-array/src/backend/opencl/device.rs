@@ -57,7 +57,7 @@ pub(super) struct Limits {
     local_bytes: usize,
     pub(super) parameter_bytes: usize,
     pub(super) memory_bytes: u64,
-    pub(super) fp64: bool,
+    pub(super) has_f64: bool,
 }
 
 impl OpenClDevice {
@@ -98,7 +98,7 @@ impl OpenClDevice {
 
     /// Whether it can hold arrays of `f64` and `Complex<f64>`.
     pub fn has_f64(&self) -> bool {
-        self.limits.fp64
+        self.limits.has_f64
     }
 
     /// The most memory that its arrays may take together.
@@ -137,7 +137,7 @@ impl OpenClDevice {
     /// Treats it as having no double precision.
     #[must_use]
     pub fn without_f64(mut self) -> Self {
-        self.limits.fp64 = false;
+        self.limits.has_f64 = false;
         self
     }
 
@@ -165,10 +165,10 @@ impl OpenClDevice {
     pub(super) fn target(&self) -> Target {
         Target::opencl()
             .max_group_size(self.limits.group_size)
-            .local_memory(self.limits.local_bytes)
+            .local_bytes(self.limits.local_bytes)
             .parameter_bytes(self.limits.parameter_bytes)
             .compute_units(self.facts.compute_units)
-            .fp64(self.limits.fp64)
+            .has_f64(self.limits.has_f64)
     }
 }
 
@@ -234,7 +234,7 @@ impl Facts {
                 // Longer kernels take long to compile and gain nothing.
                 parameter_bytes: device.max_parameter_size()?.min(4096),
                 memory_bytes: device.global_mem_size()?,
-                fp64: has("cl_khr_fp64"),
+                has_f64: has("cl_khr_fp64"),
             },
             defect: needs.iter().find(|(met, _)| !met).map(|(_, need)| *need),
             device,

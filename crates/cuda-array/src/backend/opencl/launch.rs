@@ -45,6 +45,7 @@ impl OpenCl {
                 Argument::Scratch(number) => Value::Buffer(&scratch[*number]),
                 Argument::Parameter(number) => Value::Bytes(kernel.scalars[*number].as_bytes()),
                 Argument::Value(value) => Value::Bytes(value.as_bytes()),
+                other => unreachable!("no planned kernel takes {other:?}"),
             });
             let arguments: SmallVec<[_; 16]> = arguments.collect();
             let grid = (launch.groups() as usize, launch.group_size() as usize);
@@ -61,7 +62,8 @@ impl OpenCl {
         loop {
             let prepared = self.kernels.prepare(kernel, &target, |built| {
                 let entries = built.launches().iter().map(|launch| launch.entry());
-                self.compile(built.source(), built.compiler_options(), entries)
+                let options: Vec<_> = built.compiler_options().collect();
+                self.compile(built.source(), &options, entries)
             })?;
             let mut launches = prepared.launches.iter();
             match launches
