@@ -2,7 +2,7 @@
 
 use array_conformance::Verdict;
 use array_conformance::random::{self, Budget, Check};
-use cuda_array::ArrayDevice;
+use cuda_array::{Array, ArrayDevice};
 use cuda_nvrtc::{Arch, Options, Program};
 use test_support::{Outcome, register};
 
@@ -29,7 +29,18 @@ fn nvrtc_compiles_random_programs() -> Outcome {
     Ok(())
 }
 
-register!(needs: [TestDriver, Nvrtc]; nvrtc_compiles_random_programs);
+fn a_thousand_scalars_give_one_source() -> Outcome {
+    let x = Array::from_slice(&ArrayDevice::cuda(0)?, [64], &[1f32; 64])?;
+    let source = |factor: f32| (&x * factor + 0.5).explain().map(|plan| plan.to_string());
+    let first = source(0.25)?;
+    assert!(first.contains("__global__"), "{first}");
+    for number in -500..500 {
+        assert_eq!(source(number as f32)?, first, "{number}");
+    }
+    Ok(())
+}
+
+register!(needs: [TestDriver, Nvrtc]; nvrtc_compiles_random_programs, a_thousand_scalars_give_one_source);
 
 mod opencl {
     use cuda_array::OpenClDevice;

@@ -208,7 +208,36 @@ impl<V: Clone> Recent<V> {
 
 #[cfg(test)]
 mod tests {
+    use cuda_kernel_builder::ScalarType;
+
     use super::*;
+    use crate::plan::{Instruction, Output};
+
+    #[test]
+    fn new_scalars_and_lengths_compile_nothing() -> Result<()> {
+        let mut kernel = Kernel::default();
+        let element = ScalarType::F32;
+        kernel
+            .program
+            .instructions
+            .push((element, Instruction::Scalar(0)));
+        kernel.program.outputs.push(Output {
+            value: 0,
+            reduction: None,
+            element,
+        });
+        let (cache, mut compiles) = (KernelCache::new(), 0);
+        for number in 0..1000 {
+            kernel.scalars = smallvec::smallvec![(number as f32).into()];
+            kernel.domain = smallvec::smallvec![100 + number % 10];
+            cache.prepare(&kernel, &Target::cuda(), |built| {
+                compiles += 1;
+                Ok(vec![(); built.launches().len()])
+            })?;
+        }
+        assert_eq!(compiles, 1);
+        Ok(())
+    }
 
     #[test]
     fn entries_in_use_survive_and_the_rest_are_bounded() {
