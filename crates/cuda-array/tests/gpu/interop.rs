@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use cuda_array::{Array, ArrayDevice, Complex, ErrorKind, Mode, s};
-use cuda_driver::{Context, InOut, Kernel, Stream};
+use cuda_driver::{Context, InOut, Kernel, LaunchConfig, Stream};
 use cuda_nvrtc::Compile;
 use test_support::{Outcome, Random, register, relative_l2_error};
 
@@ -112,6 +112,46 @@ fn eval_into_fills_exactly_its_slice_at_any_offset() -> Outcome {
         for result in results {
             assert!(relative_l2_error(&result, &expected) < 1e-6, "{name}");
         }
+    }
+    Ok(())
+}
+
+fn eval_into_returns_while_its_stream_is_busy() -> Outcome {
+    const SOURCE: &str = r#"__global__ void spin(unsigned long long nanoseconds) {
+        unsigned long long start, now;
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+        do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+        while (now - start < nanoseconds);
+    }"#;
+    let (device, stream) = open()?;
+    let spin: Kernel<(u64,)> = stream.context().compile_kernel(SOURCE, "spin")?;
+    let x = Array::from_slice(&device, [256, 256], &Random::new(3).f32s(256 * 256))?;
+    let arrays = [
+        ("a kernel", (&x * 2.0).tanh()),
+        ("a reduction", (&x * &x).sum(..)?),
+        ("a transform", (x.rfft(..)? * 0.5).irfft(..)?),
+        ("a product", x.transpose().matmul(&x)?),
+    ];
+    // The first evaluation compiles, plans and loads code, any of which may wait for the device.
+    let mut outputs = Vec::new();
+    for (_, array) in &arrays {
+        let mut output = stream.alloc::<f32>(array.len())?;
+        array.eval_into(&stream, &mut output)?;
+        stream.fill(&mut output, 0.0)?;
+        outputs.push(output);
+    }
+    stream.synchronize()?;
+
+    // SAFETY: the kernel touches no memory.
+    unsafe { spin.launch(&stream, LaunchConfig::new(1, 1), (500_000_000,)) }?;
+    let stall = stream.record_event()?;
+    for ((name, array), output) in arrays.iter().zip(&mut outputs) {
+        array.eval_into(&stream, output)?;
+        assert!(!stall.is_done()? && !stream.is_done()?, "{name} waited");
+    }
+    for ((name, array), output) in arrays.iter().zip(&outputs) {
+        let error = relative_l2_error(&stream.download(output)?, &array.to_vec()?);
+        assert!(error < 1e-6, "{name}: {error}");
     }
     Ok(())
 }
@@ -226,5 +266,7 @@ register!(needs: [Gpu, Nvrtc];
     threads_share_a_device, a_fused_expression_allocates_only_its_result);
 register!(needs: [Gpu, Nvrtc, Cufft, Cublas];
     eval_into_fills_exactly_its_slice_at_any_offset, a_captured_evaluation_outlives_its_arrays);
+// Under compute-sanitizer a launch waits for the device.
+register!(needs: [Gpu, Nvrtc, Cufft, Cublas], heavy; eval_into_returns_while_its_stream_is_busy);
 register!(needs: [Gpu, Nvrtc], heavy;
     running_out_of_memory_is_an_error_that_loses_nothing, indexes_reach_beyond_32_bits);
