@@ -1,22 +1,33 @@
 //! The back ends that run on an NVIDIA GPU.
 
+use std::error::Error;
+
+use cuda_array::{ArrayDevice, OpenClDevice};
+
 fn main() {
     // Most of the time goes to compiling kernels and computing references.
     test_support::main_with_gpu_threads(8)
 }
 
+/// The first OpenCL GPU. Without one the test is skipped, since the toolkit tier covers PoCL.
+fn opencl_gpu() -> Result<ArrayDevice, Box<dyn Error>> {
+    match OpenClDevice::all()?.iter().find(|device| device.is_gpu()) {
+        Some(gpu) => Ok(gpu.open()?),
+        None => Err(test_support::skip("OpenCL lists no GPU").unwrap_err()),
+    }
+}
+
 /// The suite, and random programs for as many seconds as given: small, large, and step by step.
 macro_rules! back_end {
-    ($name:ident, needs: $needs:tt, seconds: $seconds:expr) => {
+    ($name:ident, $open:expr, needs: $needs:tt, seconds: $seconds:expr) => {
         mod $name {
             use array_conformance::random::{self, Budget, Check, LARGE_SEEDS};
-            use cuda_array::ArrayDevice;
             use test_support::{Outcome, register};
 
-            array_conformance::conformance_suite!(needs: $needs, ArrayDevice::$name(0)?);
+            array_conformance::conformance_suite!(needs: $needs, $open?);
 
             fn run(check: Check, first_seed: u64, seconds: u64) -> Outcome {
-                random::run(&ArrayDevice::$name(0)?, check, first_seed, Budget::Seconds(seconds))?;
+                random::run(&$open?, check, first_seed, Budget::Seconds(seconds))?;
                 Ok(())
             }
 
@@ -38,7 +49,7 @@ macro_rules! back_end {
             }
 
             fn windows_of_huge_views_match() -> Outcome {
-                Ok(array_conformance::huge::run(&ArrayDevice::$name(0)?, 0..16 * $seconds[0])?)
+                Ok(array_conformance::huge::run(&$open?, 0..16 * $seconds[0])?)
             }
 
             register!(needs: $needs; generated_kernels_of_random_programs_agree_with_the_cpu);
@@ -53,5 +64,5 @@ macro_rules! back_end {
     };
 }
 
-back_end!(cuda, needs: [Gpu, Nvrtc, Cufft, Cublas], seconds: [4, 4, 2]);
-back_end!(opencl, needs: [Gpu, Opencl], seconds: [2, 2, 1]);
+back_end!(cuda, cuda_array::ArrayDevice::cuda(0), needs: [Gpu, Nvrtc, Cufft, Cublas], seconds: [4, 4, 2]);
+back_end!(opencl, crate::opencl_gpu(), needs: [Gpu, Opencl], seconds: [2, 2, 1]);
