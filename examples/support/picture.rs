@@ -2,7 +2,8 @@
 #![allow(dead_code, reason = "each example uses a part")]
 
 use std::error::Error;
-use std::io::Cursor;
+use std::fs::File;
+use std::io::{self, Cursor, Write};
 use std::path::Path;
 use std::{fmt, fs};
 
@@ -13,6 +14,10 @@ use image::{
     ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, Limits,
     Rgba32FImage,
 };
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -60,7 +65,13 @@ impl Picture {
         let profile = decoder.icc_profile().unwrap_or_default();
         let profile = profile.filter(|profile| profile.get(16..20) != Some(b"CMYK"));
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-        let mut pixels = DynamicImage::from_decoder(decoder)?;
+        let mut pixels = match format {
+            ImageFormat::Jpeg => decode_jpeg(
+                bytes,
+                DynamicImage::new(width, height, decoder.color_type()),
+            )?,
+            _ => DynamicImage::from_decoder(decoder)?,
+        };
         pixels.apply_orientation(orientation);
         Ok(Self { pixels, profile })
     }
@@ -107,7 +118,7 @@ impl Picture {
         }
     }
 
-    /// Encodes the whole file first, so that a failure to do so leaves an existing one as it was.
+    /// A failure leaves an existing file as it was.
     pub(crate) fn write(&self, path: &Path) -> Result<()> {
         let mut file = Vec::new();
         let encoded = match self.output_format(path)? {
@@ -117,7 +128,7 @@ impl Picture {
             _ => self.encode(PngEncoder::new(&mut file)),
         };
         encoded
-            .and_then(|()| Ok(fs::write(path, file)?))
+            .and_then(|()| Ok(replace_file(path, &file)?))
             .map_err(|error| cannot("write", path, error))
     }
 
@@ -145,6 +156,61 @@ impl fmt::Display for Picture {
         };
         write!(f, "{width} x {height}, {bits}-bit {name}{alpha}")
     }
+}
+
+/// Fills `pixels` from a JPEG file. Where data is missing, `image` would put grey and say nothing.
+///
+/// A progressive file that lacks its later scans but has an end marker still passes, with less detail.
+fn decode_jpeg(bytes: &[u8], mut pixels: DynamicImage) -> Result<DynamicImage> {
+    let (colours, samples): (_, &mut [u8]) = match &mut pixels {
+        DynamicImage::ImageLuma8(samples) => (ColorSpace::Luma, samples),
+        DynamicImage::ImageRgb8(samples) => (ColorSpace::RGB, samples),
+        _ => return Err("the JPEG picture is neither grey nor in colour".into()),
+    };
+    let options = DecoderOptions::default()
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
+        .jpeg_set_out_colorspace(colours);
+    // Stray bytes between the headers are common, and harm nothing.
+    let mut decoder =
+        JpegDecoder::new_with_options(ZCursor::new(bytes), options.set_strict_mode(false));
+    decoder.decode_headers()?;
+    decoder.set_options(decoder.options().set_strict_mode(true));
+    decoder
+        .decode_into(samples)
+        .map_err(|error| format!("the JPEG data is damaged: {error}"))?;
+    Ok(pixels)
+}
+
+/// Writes beside the file that `path` leads to, and then takes its place.
+fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Opening it refuses a file that may not be written, and links that go round in a circle.
+    let permissions = match File::options().write(true).open(path) {
+        Ok(mut device) if !device.metadata()?.is_file() => return device.write_all(bytes),
+        Ok(old) => Some(old.metadata()?.permissions()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let mut path = std::path::absolute(path)?;
+    while let Ok(target) = fs::read_link(&path) {
+        path.pop();
+        path.push(target);
+    }
+    // A file of tempfile's own making would be readable by its owner alone.
+    let folder = path.parent().unwrap_or(&path);
+    let mut new = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+    let file = new.as_file_mut();
+    if let Some(permissions) = &permissions {
+        // Some file systems have no permissions to set.
+        _ = file.set_permissions(permissions.clone());
+    }
+    file.write_all(bytes)?;
+    if permissions.is_some() {
+        // Some report a full disk only now.
+        file.sync_data()?;
+    }
+    new.persist(&path)?;
+    Ok(())
 }
 
 /// Whether the segments lead to an end marker. The decoder would fill a missing part with grey.
