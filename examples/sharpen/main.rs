@@ -20,10 +20,13 @@ use crate::picture::Picture;
 
 /// Far beyond any use, and small enough that adding up the Gaussian is instant.
 const MAX_SIGMA: f64 = 1e6;
+const LIMITS: &str = "\
+A picture may have up to 2^29 pixels. One with alpha cannot be written as JPEG.
+Its colour profile is kept, but not its gamma, DPI or other metadata.";
 
 /// Rotates a picture about its centre and sharpens it.
 #[derive(Parser)]
-#[command(name = "sharpen", allow_negative_numbers = true)]
+#[command(name = "sharpen", after_help = LIMITS)]
 struct Options {
     /// A PNG or JPEG picture [default: a test chart]
     #[arg(long, value_name = "FILE")]
@@ -32,13 +35,28 @@ struct Options {
     #[arg(long, value_name = "FILE", default_value = "sharpened.png")]
     output: PathBuf,
     /// Degrees to turn counter-clockwise
-    #[arg(long, value_name = "DEG", default_value_t = 0.0)]
+    #[arg(
+        long,
+        value_name = "DEG",
+        default_value_t = 0.0,
+        allow_hyphen_values = true
+    )]
     rotate: f64,
-    /// The blur's standard deviation in pixels
-    #[arg(long, value_name = "S", default_value_t = 2.0)]
+    /// The blur's standard deviation in pixels, from 0 to 10^6
+    #[arg(
+        long,
+        value_name = "S",
+        default_value_t = 2.0,
+        allow_hyphen_values = true
+    )]
     sigma: f64,
     /// How much of the difference from the blur to add
-    #[arg(long, value_name = "A", default_value_t = 1.5)]
+    #[arg(
+        long,
+        value_name = "A",
+        default_value_t = 1.5,
+        allow_hyphen_values = true
+    )]
     amount: f32,
     /// auto, cuda, cuda:N, opencl, opencl:N or cpu
     #[arg(long, default_value = "auto")]
