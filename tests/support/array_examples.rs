@@ -66,25 +66,35 @@ pub(crate) fn sharpen_matches_direct_sums(device: &str) -> Outcome {
         ),
     ];
     let folder = tempfile::tempdir()?;
-    let (input, output) = (
-        folder.path().join("in é.png"),
-        folder.path().join("out.png"),
-    );
+    let input = folder.path().join("in é.png");
     for (picture, degrees, sigma) in cases {
         picture.save(&input)?;
-        let options = format!("--rotate {degrees} --sigma {sigma} --amount 0.8 --device {device}");
-        assert_succeeded(&sharpen(&input, &output, &options));
-        let result = image::open(&output)?;
-        assert_eq!(result.color(), picture.color());
-        let (actual, expected) = (samples(&result).0, reference(&picture, degrees, sigma, 0.8));
-        assert_eq!(actual.len(), expected.len());
-        let errors = actual
-            .iter()
-            .zip(expected)
-            .map(|(actual, expected)| (actual - expected).abs());
-        let worst = errors.fold(0.0, f64::max);
-        assert!(worst < 0.6, "{options}: off by {worst} levels");
+        sharpens_file(&input, &picture, degrees, sigma, device)?;
     }
+    Ok(())
+}
+
+/// Checks the result for `input`, which holds `picture`, against direct sums. It is written beside it.
+pub(crate) fn sharpens_file(
+    input: &Path,
+    picture: &DynamicImage,
+    degrees: f64,
+    sigma: f64,
+    device: &str,
+) -> Outcome {
+    let output = input.with_file_name("out.png");
+    let options = format!("--rotate {degrees} --sigma {sigma} --amount 0.8 --device {device}");
+    assert_succeeded(&sharpen(input, &output, &options));
+    let result = image::open(&output)?;
+    assert_eq!(result.color(), picture.color());
+    let (actual, expected) = (samples(&result).0, reference(picture, degrees, sigma, 0.8));
+    assert_eq!(actual.len(), expected.len());
+    let errors = actual
+        .iter()
+        .zip(expected)
+        .map(|(actual, expected)| (actual - expected).abs());
+    let worst = errors.fold(0.0, f64::max);
+    assert!(worst < 0.6, "{options}: off by {worst} levels");
     Ok(())
 }
 
