@@ -47,7 +47,8 @@ impl ArrayDevice {
     /// CUDA device 0 if it and its libraries are usable, else an OpenCL GPU, else the CPU.
     ///
     /// [`ArrayDevice::why_not_cuda`] then says what was wrong. With the `cpu` feature this never
-    /// fails.
+    /// fails. OpenCL is tried only with the `opencl` feature, which is on by default in
+    /// `cuda-array` and off in `managed-cuda`.
     pub fn best() -> Result<Self> {
         let cuda = Self::open(DeviceKind::Cuda, 0);
         let reason = match cuda.and_then(|cuda| cuda.backend().check_libraries().map(|()| cuda)) {
