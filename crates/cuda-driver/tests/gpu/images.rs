@@ -129,7 +129,6 @@ fn nvcc_files_load_and_run_without_nvrtc() -> Outcome {
     } else {
         "nvcc".into()
     };
-    // One at a time, since compute-sanitizer hangs when several processes start at once.
     for kind in KINDS {
         let mut compiler = Command::new(&nvcc);
         compiler.args([&format!("--{kind}"), &arch, "kernels.cu"]);
