@@ -9,7 +9,15 @@ use num_complex::Complex;
 
 /// Calls the form of a routine that suits a [`Number`], or with two names a [`Real`]. The arguments
 /// are expanded for each form, so `.cast()` gives each the pointer type that it wants.
+///
+/// `if flag [..] else [..]` chooses between two routines that take the same arguments.
 macro_rules! routine {
+    ($number:ty, if $flag:ident $first:tt else $second:tt $arguments:tt) => {
+        match $flag {
+            true => routine!($number, $first $arguments),
+            false => routine!($number, $second $arguments),
+        }
+    };
     ($number:ty, [$s:ident, $d:ident, $c:ident, $z:ident] $arguments:tt) => {
         match (<$number>::COMPLEX, <$number>::DOUBLE) {
             (false, false) => cuda_sys::cublas::$s $arguments,

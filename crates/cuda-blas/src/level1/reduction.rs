@@ -164,32 +164,15 @@ impl Blas {
         }
         let mut call = self.call(stream);
         let (x, y, result) = (call.read(&x)?, call.read(&y)?, call.result(result)?);
+        let conjugate = conjugate && T::COMPLEX;
         // SAFETY: both views hold `n` elements at their strides, and `result` holds one.
         call.run(|handle| unsafe {
-            if conjugate && T::COMPLEX {
-                routine!(
-                    T,
-                    [cublasCdotc_v2_64, cublasZdotc_v2_64](
-                        handle,
-                        n,
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        result.cast()
-                    )
-                )
-            } else {
-                routine!(
-                    T,
-                    [
-                        cublasSdot_v2_64,
-                        cublasDdot_v2_64,
-                        cublasCdotu_v2_64,
-                        cublasZdotu_v2_64
-                    ](handle, n, x.cast(), incx, y.cast(), incy, result.cast())
-                )
-            }
+            routine!(
+                T,
+                if conjugate [cublasCdotc_v2_64, cublasZdotc_v2_64]
+                else [cublasSdot_v2_64, cublasDdot_v2_64, cublasCdotu_v2_64, cublasZdotu_v2_64]
+                (handle, n, x.cast(), incx, y.cast(), incy, result.cast())
+            )
         })
     }
 

@@ -73,42 +73,15 @@ impl Blas {
         let mut call = self.call(stream);
         let [c, s] = call.scalars(&c, &s)?;
         let (x, y) = (call.write(&mut x)?, call.write(&mut y)?);
+        let same_type = size_of::<S>() == size_of::<T>();
         // SAFETY: both views hold `n` elements at their strides, and the routine suits `s`'s size.
         call.run_unless(n == 0, |handle| unsafe {
-            if size_of::<S>() == size_of::<T>() {
-                routine!(
-                    T,
-                    [
-                        cublasSrot_v2_64,
-                        cublasDrot_v2_64,
-                        cublasCrot_v2_64,
-                        cublasZrot_v2_64
-                    ](
-                        handle,
-                        n,
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        c.cast(),
-                        s.cast()
-                    )
-                )
-            } else {
-                routine!(
-                    T,
-                    [cublasCsrot_v2_64, cublasZdrot_v2_64](
-                        handle,
-                        n,
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        c.cast(),
-                        s.cast()
-                    )
-                )
-            }
+            routine!(
+                T,
+                if same_type [cublasSrot_v2_64, cublasDrot_v2_64, cublasCrot_v2_64, cublasZrot_v2_64]
+                else [cublasCsrot_v2_64, cublasZdrot_v2_64]
+                (handle, n, x.cast(), incx, y.cast(), incy, c.cast(), s.cast())
+            )
         })
     }
 

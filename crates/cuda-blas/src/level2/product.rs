@@ -190,6 +190,7 @@ impl Blas {
             (structure, stored.storage),
             (Structure::General, Storage::Full)
         );
+        let hermitian = matches!(structure, Structure::Hermitian(_));
         let mut call = self.call(stream).wide(gemv);
         let [alpha, beta] = call.scalars(&operands.alpha, &operands.beta)?;
         let (a, x, y) = (
@@ -248,105 +249,31 @@ impl Blas {
                         incy
                     )
                 ),
-                (Structure::Symmetric(fill), Storage::Full) => routine!(
+                (Structure::Symmetric(fill) | Structure::Hermitian(fill), Storage::Full) => routine!(
                     T,
-                    [
-                        cublasSsymv_v2_64,
-                        cublasDsymv_v2_64,
-                        cublasCsymv_v2_64,
-                        cublasZsymv_v2_64
-                    ](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        x.cast(),
-                        incx,
-                        beta.cast(),
-                        y.cast(),
-                        incy
+                    if hermitian [cublasChemv_v2_64, cublasZhemv_v2_64]
+                    else [cublasSsymv_v2_64, cublasDsymv_v2_64, cublasCsymv_v2_64, cublasZsymv_v2_64]
+                    (
+                        handle, fill, n, alpha.cast(), a.cast(), lda, x.cast(), incx, beta.cast(),
+                        y.cast(), incy
                     )
                 ),
-                (Structure::Symmetric(fill), Storage::Band { .. }) => routine!(
+                (Structure::Symmetric(fill) | Structure::Hermitian(fill), Storage::Band { .. }) => routine!(
                     T,
-                    [cublasSsbmv_v2_64, cublasDsbmv_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        kl + ku,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        x.cast(),
-                        incx,
-                        beta.cast(),
-                        y.cast(),
-                        incy
+                    if hermitian [cublasChbmv_v2_64, cublasZhbmv_v2_64]
+                    else [cublasSsbmv_v2_64, cublasDsbmv_v2_64]
+                    (
+                        handle, fill, n, kl + ku, alpha.cast(), a.cast(), lda, x.cast(), incx,
+                        beta.cast(), y.cast(), incy
                     )
                 ),
-                (Structure::Symmetric(fill), Storage::Packed) => routine!(
+                (Structure::Symmetric(fill) | Structure::Hermitian(fill), Storage::Packed) => routine!(
                     T,
-                    [cublasSspmv_v2_64, cublasDspmv_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        a.cast(),
-                        x.cast(),
-                        incx,
-                        beta.cast(),
-                        y.cast(),
-                        incy
-                    )
-                ),
-                (Structure::Hermitian(fill), Storage::Full) => routine!(
-                    T,
-                    [cublasChemv_v2_64, cublasZhemv_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        x.cast(),
-                        incx,
-                        beta.cast(),
-                        y.cast(),
-                        incy
-                    )
-                ),
-                (Structure::Hermitian(fill), Storage::Band { .. }) => routine!(
-                    T,
-                    [cublasChbmv_v2_64, cublasZhbmv_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        kl + ku,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        x.cast(),
-                        incx,
-                        beta.cast(),
-                        y.cast(),
-                        incy
-                    )
-                ),
-                (Structure::Hermitian(fill), Storage::Packed) => routine!(
-                    T,
-                    [cublasChpmv_v2_64, cublasZhpmv_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        a.cast(),
-                        x.cast(),
-                        incx,
-                        beta.cast(),
-                        y.cast(),
-                        incy
+                    if hermitian [cublasChpmv_v2_64, cublasZhpmv_v2_64]
+                    else [cublasSspmv_v2_64, cublasDspmv_v2_64]
+                    (
+                        handle, fill, n, alpha.cast(), a.cast(), x.cast(), incx, beta.cast(),
+                        y.cast(), incy
                     )
                 ),
             }

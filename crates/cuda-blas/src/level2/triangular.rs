@@ -65,64 +65,24 @@ impl Blas {
         let (a, x) = (call.read(&a)?, call.write(&mut x)?);
         // SAFETY: the sizes agree, and each routine suits the matrix's storage.
         call.run_unless(n == 0, |handle| unsafe {
-            match (solve, storage) {
-                (false, Storage::Full) => routine!(
+            match storage {
+                Storage::Full => routine!(
                     T,
-                    [
-                        cublasStrmv_v2_64,
-                        cublasDtrmv_v2_64,
-                        cublasCtrmv_v2_64,
-                        cublasZtrmv_v2_64
-                    ](handle, fill, op, diag, n, a.cast(), lda, x.cast(), inc)
+                    if solve [cublasStrsv_v2_64, cublasDtrsv_v2_64, cublasCtrsv_v2_64, cublasZtrsv_v2_64]
+                    else [cublasStrmv_v2_64, cublasDtrmv_v2_64, cublasCtrmv_v2_64, cublasZtrmv_v2_64]
+                    (handle, fill, op, diag, n, a.cast(), lda, x.cast(), inc)
                 ),
-                (false, Storage::Band { .. }) => routine!(
+                Storage::Band { .. } => routine!(
                     T,
-                    [
-                        cublasStbmv_v2_64,
-                        cublasDtbmv_v2_64,
-                        cublasCtbmv_v2_64,
-                        cublasZtbmv_v2_64
-                    ](
-                        handle, fill, op, diag, n, k, a.cast(), lda, x.cast(), inc
-                    )
+                    if solve [cublasStbsv_v2_64, cublasDtbsv_v2_64, cublasCtbsv_v2_64, cublasZtbsv_v2_64]
+                    else [cublasStbmv_v2_64, cublasDtbmv_v2_64, cublasCtbmv_v2_64, cublasZtbmv_v2_64]
+                    (handle, fill, op, diag, n, k, a.cast(), lda, x.cast(), inc)
                 ),
-                (false, Storage::Packed) => routine!(
+                Storage::Packed => routine!(
                     T,
-                    [
-                        cublasStpmv_v2_64,
-                        cublasDtpmv_v2_64,
-                        cublasCtpmv_v2_64,
-                        cublasZtpmv_v2_64
-                    ](handle, fill, op, diag, n, a.cast(), x.cast(), inc)
-                ),
-                (true, Storage::Full) => routine!(
-                    T,
-                    [
-                        cublasStrsv_v2_64,
-                        cublasDtrsv_v2_64,
-                        cublasCtrsv_v2_64,
-                        cublasZtrsv_v2_64
-                    ](handle, fill, op, diag, n, a.cast(), lda, x.cast(), inc)
-                ),
-                (true, Storage::Band { .. }) => routine!(
-                    T,
-                    [
-                        cublasStbsv_v2_64,
-                        cublasDtbsv_v2_64,
-                        cublasCtbsv_v2_64,
-                        cublasZtbsv_v2_64
-                    ](
-                        handle, fill, op, diag, n, k, a.cast(), lda, x.cast(), inc
-                    )
-                ),
-                (true, Storage::Packed) => routine!(
-                    T,
-                    [
-                        cublasStpsv_v2_64,
-                        cublasDtpsv_v2_64,
-                        cublasCtpsv_v2_64,
-                        cublasZtpsv_v2_64
-                    ](handle, fill, op, diag, n, a.cast(), x.cast(), inc)
+                    if solve [cublasStpsv_v2_64, cublasDtpsv_v2_64, cublasCtpsv_v2_64, cublasZtpsv_v2_64]
+                    else [cublasStpmv_v2_64, cublasDtpmv_v2_64, cublasCtpmv_v2_64, cublasZtpmv_v2_64]
+                    (handle, fill, op, diag, n, a.cast(), x.cast(), inc)
                 ),
             }
         })

@@ -119,44 +119,12 @@ impl Blas {
         let (x, y) = (call.read(&x)?, call.read(&y)?);
         // SAFETY: the sizes agree, and only complex numbers are conjugated.
         call.run_unless(m == 0 || n == 0, |handle| unsafe {
-            if conjugate {
-                routine!(
-                    T,
-                    [cublasCgerc_v2_64, cublasZgerc_v2_64](
-                        handle,
-                        m,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        a.cast(),
-                        lda
-                    )
-                )
-            } else {
-                routine!(
-                    T,
-                    [
-                        cublasSger_v2_64,
-                        cublasDger_v2_64,
-                        cublasCgeru_v2_64,
-                        cublasZgeru_v2_64
-                    ](
-                        handle,
-                        m,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        a.cast(),
-                        lda
-                    )
-                )
-            }
+            routine!(
+                T,
+                if conjugate [cublasCgerc_v2_64, cublasZgerc_v2_64]
+                else [cublasSger_v2_64, cublasDger_v2_64, cublasCgeru_v2_64, cublasZgeru_v2_64]
+                (handle, m, n, alpha.cast(), x.cast(), incx, y.cast(), incy, a.cast(), lda)
+            )
         })
     }
 
@@ -205,117 +173,30 @@ impl Blas {
         // SAFETY: the sizes agree, and a mutable triangle is full or packed. Only complex numbers
         // reach the Hermitian routines, and only real ones the packed symmetric routines.
         call.run_unless(n == 0, |handle| unsafe {
-            match (hermitian, rank_two, packed) {
-                (false, false, false) => routine!(
+            match (rank_two, packed) {
+                (false, false) => routine!(
                     T,
-                    [
-                        cublasSsyr_v2_64,
-                        cublasDsyr_v2_64,
-                        cublasCsyr_v2_64,
-                        cublasZsyr_v2_64
-                    ](
-                        handle, fill, n, alpha.cast(), x.cast(), incx, a.cast(), lda
-                    )
+                    if hermitian [cublasCher_v2_64, cublasZher_v2_64]
+                    else [cublasSsyr_v2_64, cublasDsyr_v2_64, cublasCsyr_v2_64, cublasZsyr_v2_64]
+                    (handle, fill, n, alpha.cast(), x.cast(), incx, a.cast(), lda)
                 ),
-                (false, false, true) => routine!(
+                (false, true) => routine!(
                     T,
-                    [cublasSspr_v2_64, cublasDspr_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        a.cast()
-                    )
+                    if hermitian [cublasChpr_v2_64, cublasZhpr_v2_64]
+                    else [cublasSspr_v2_64, cublasDspr_v2_64]
+                    (handle, fill, n, alpha.cast(), x.cast(), incx, a.cast())
                 ),
-                (false, true, false) => routine!(
+                (true, false) => routine!(
                     T,
-                    [
-                        cublasSsyr2_v2_64,
-                        cublasDsyr2_v2_64,
-                        cublasCsyr2_v2_64,
-                        cublasZsyr2_v2_64
-                    ](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        a.cast(),
-                        lda
-                    )
+                    if hermitian [cublasCher2_v2_64, cublasZher2_v2_64]
+                    else [cublasSsyr2_v2_64, cublasDsyr2_v2_64, cublasCsyr2_v2_64, cublasZsyr2_v2_64]
+                    (handle, fill, n, alpha.cast(), x.cast(), incx, y.cast(), incy, a.cast(), lda)
                 ),
-                (false, true, true) => routine!(
+                (true, true) => routine!(
                     T,
-                    [cublasSspr2_v2_64, cublasDspr2_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        a.cast()
-                    )
-                ),
-                (true, false, false) => routine!(
-                    T,
-                    [cublasCher_v2_64, cublasZher_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        a.cast(),
-                        lda
-                    )
-                ),
-                (true, false, true) => routine!(
-                    T,
-                    [cublasChpr_v2_64, cublasZhpr_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        a.cast()
-                    )
-                ),
-                (true, true, false) => routine!(
-                    T,
-                    [cublasCher2_v2_64, cublasZher2_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        a.cast(),
-                        lda
-                    )
-                ),
-                (true, true, true) => routine!(
-                    T,
-                    [cublasChpr2_v2_64, cublasZhpr2_v2_64](
-                        handle,
-                        fill,
-                        n,
-                        alpha.cast(),
-                        x.cast(),
-                        incx,
-                        y.cast(),
-                        incy,
-                        a.cast()
-                    )
+                    if hermitian [cublasChpr2_v2_64, cublasZhpr2_v2_64]
+                    else [cublasSspr2_v2_64, cublasDspr2_v2_64]
+                    (handle, fill, n, alpha.cast(), x.cast(), incx, y.cast(), incy, a.cast())
                 ),
             }
         })

@@ -114,83 +114,23 @@ impl Blas {
         // SAFETY: the sizes agree, `C` is full, the factors share one operation, and only complex
         // numbers are Hermitian.
         call.run_unless(n == 0, |handle| unsafe {
-            match (hermitian, two_factors) {
-                (false, false) => routine!(
+            match two_factors {
+                false => routine!(
                     T,
-                    [
-                        cublasSsyrk_v2_64,
-                        cublasDsyrk_v2_64,
-                        cublasCsyrk_v2_64,
-                        cublasZsyrk_v2_64
-                    ](
-                        handle,
-                        fill,
-                        op,
-                        n,
-                        k,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        beta.cast(),
-                        c.cast(),
+                    if hermitian [cublasCherk_v2_64, cublasZherk_v2_64]
+                    else [cublasSsyrk_v2_64, cublasDsyrk_v2_64, cublasCsyrk_v2_64, cublasZsyrk_v2_64]
+                    (
+                        handle, fill, op, n, k, alpha.cast(), a.cast(), lda, beta.cast(), c.cast(),
                         ldc
                     )
                 ),
-                (false, true) => routine!(
+                true => routine!(
                     T,
-                    [
-                        cublasSsyr2k_v2_64,
-                        cublasDsyr2k_v2_64,
-                        cublasCsyr2k_v2_64,
-                        cublasZsyr2k_v2_64
-                    ](
-                        handle,
-                        fill,
-                        op,
-                        n,
-                        k,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        b.cast(),
-                        ldb,
-                        beta.cast(),
-                        c.cast(),
-                        ldc
-                    )
-                ),
-                (true, false) => routine!(
-                    T,
-                    [cublasCherk_v2_64, cublasZherk_v2_64](
-                        handle,
-                        fill,
-                        op,
-                        n,
-                        k,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        beta.cast(),
-                        c.cast(),
-                        ldc
-                    )
-                ),
-                (true, true) => routine!(
-                    T,
-                    [cublasCher2k_v2_64, cublasZher2k_v2_64](
-                        handle,
-                        fill,
-                        op,
-                        n,
-                        k,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        b.cast(),
-                        ldb,
-                        beta.cast(),
-                        c.cast(),
-                        ldc
+                    if hermitian [cublasCher2k_v2_64, cublasZher2k_v2_64]
+                    else [cublasSsyr2k_v2_64, cublasDsyr2k_v2_64, cublasCsyr2k_v2_64, cublasZsyr2k_v2_64]
+                    (
+                        handle, fill, op, n, k, alpha.cast(), a.cast(), lda, b.cast(), ldb,
+                        beta.cast(), c.cast(), ldc
                     )
                 ),
             }

@@ -140,50 +140,15 @@ impl Blas {
         // SAFETY: the sizes agree, `A` is full, `B` and `C` are column-major, and only complex
         // numbers are Hermitian.
         call.run_unless(m == 0 || n == 0, |handle| unsafe {
-            if hermitian {
-                routine!(
-                    T,
-                    [cublasChemm_v2_64, cublasZhemm_v2_64](
-                        handle,
-                        side,
-                        fill,
-                        m,
-                        n,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        b.cast(),
-                        ldb,
-                        beta.cast(),
-                        c.cast(),
-                        ldc
-                    )
+            routine!(
+                T,
+                if hermitian [cublasChemm_v2_64, cublasZhemm_v2_64]
+                else [cublasSsymm_v2_64, cublasDsymm_v2_64, cublasCsymm_v2_64, cublasZsymm_v2_64]
+                (
+                    handle, side, fill, m, n, alpha.cast(), a.cast(), lda, b.cast(), ldb,
+                    beta.cast(), c.cast(), ldc
                 )
-            } else {
-                routine!(
-                    T,
-                    [
-                        cublasSsymm_v2_64,
-                        cublasDsymm_v2_64,
-                        cublasCsymm_v2_64,
-                        cublasZsymm_v2_64
-                    ](
-                        handle,
-                        side,
-                        fill,
-                        m,
-                        n,
-                        alpha.cast(),
-                        a.cast(),
-                        lda,
-                        b.cast(),
-                        ldb,
-                        beta.cast(),
-                        c.cast(),
-                        ldc
-                    )
-                )
-            }
+            )
         })
     }
 
