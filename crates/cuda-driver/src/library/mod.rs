@@ -67,11 +67,13 @@
 mod cause;
 mod handle;
 mod operands;
+mod scratch;
 mod setup;
 mod workspace;
 
 pub use handle::{Binding, Handle, RawHandle};
 pub use operands::Operands;
+pub use scratch::with_scratch;
 pub use setup::Setup;
 pub use workspace::Workspace;
 

@@ -75,6 +75,24 @@ impl<'a> Access<'a> {
         memory.into().into_shared().access(true)
     }
 
+    /// The same, out to addresses that are multiples of 4, for work that loads and stores whole words.
+    /// It is then ordered with work on the other bytes of its first and last word.
+    ///
+    /// ```no_run
+    /// # let stream = cuda_driver::Context::new(0)?.new_stream()?;
+    /// let mut bytes = stream.zeros::<u8>(8)?;
+    /// let all_eight = cuda_driver::Access::write(bytes.slice_mut(3..5)).in_whole_words();
+    /// # Ok::<(), cuda_driver::Error>(())
+    /// ```
+    #[must_use]
+    pub fn in_whole_words(mut self) -> Self {
+        let Span { start, end } = &mut self.span;
+        if start < end {
+            (*start, *end) = (*start & !3, end.saturating_add(3) & !3);
+        }
+        self
+    }
+
     #[inline]
     pub(crate) fn whole(resource: &'a Resource, writes: bool) -> Self {
         Self {

@@ -6,9 +6,9 @@ mod completion;
 mod event;
 mod raw_work;
 
-use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::{fmt, mem};
 
 pub use completion::Completion;
 use cuda_sys::driver::{self as sys, CUstream, CUstream_flags};
@@ -18,7 +18,7 @@ use crate::error::refuse;
 use crate::graph::Capture;
 use crate::order::{Span, Timeline};
 use crate::raw::{is_ready, output};
-use crate::{Context, Error, ErrorKind, GreenContext, Result};
+use crate::{Context, DeviceBuffer, Error, ErrorKind, GreenContext, Result};
 
 /// A queue of device work, which runs in order and alongside that of other streams.
 ///
@@ -36,6 +36,8 @@ struct Shared {
     /// The share of the GPU that it is confined to.
     green: Option<GreenContext>,
     attachments: attachment::Attachments,
+    /// What [`with_scratch`](crate::library::with_scratch) last lent.
+    scratch: Mutex<Option<DeviceBuffer<u8>>>,
 }
 
 impl Context {
@@ -93,6 +95,7 @@ impl Stream {
             capture: None,
             green: None,
             attachments: Default::default(),
+            scratch: Mutex::default(),
         }))
     }
 
@@ -114,6 +117,7 @@ impl Stream {
             capture: None,
             green: green.cloned(),
             attachments: Default::default(),
+            scratch: Mutex::default(),
         })))
     }
 
@@ -134,6 +138,7 @@ impl Stream {
             capture: Some(capture.clone()),
             green: self.0.green.clone(),
             attachments: Default::default(),
+            scratch: Mutex::default(),
         })))
     }
 
@@ -211,6 +216,10 @@ impl Stream {
         &self.0.timeline
     }
 
+    pub(crate) fn scratch(&self) -> &Mutex<Option<DeviceBuffer<u8>>> {
+        &self.0.scratch
+    }
+
     #[inline]
     pub(crate) fn capture_state(&self) -> Option<&Arc<Capture>> {
         self.0.capture.as_ref()
@@ -235,6 +244,8 @@ impl Stream {
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        // It is freed in this stream's order, so before the stream closes.
+        drop(mem::take(&mut self.scratch));
         let (timeline, ran_work) = (self.timeline.clone(), self.capture.is_none());
         if !self.owned {
             // The owner may destroy the stream as soon as this returns, so nothing can be deferred.

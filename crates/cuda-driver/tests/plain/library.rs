@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use cuda_driver::ErrorKind::{self, DeviceFault, InvalidArgument, OutOfMemory, Unsupported};
-use cuda_driver::library::{Binding, Handle, RawHandle, Setup, Workspace};
+use cuda_driver::library::{Binding, Handle, RawHandle, Setup, Workspace, with_scratch};
 use cuda_driver::{Access, Context, DeviceBuffer, Result, Stream};
 use cuda_sys::driver::{self as sys, CUresult};
 use cuda_sys::{Status, StatusKind};
@@ -480,8 +480,40 @@ fn a_failure_after_a_kernels_fault_is_that_fault() -> Outcome {
     Ok(())
 }
 
+fn a_stream_keeps_a_little_scratch_memory_until_it_is_dropped() -> Outcome {
+    let context = Context::new(0)?;
+    let (stream, used) = (context.new_stream()?, || {
+        context.pool().usage().unwrap().used
+    });
+    let lend = |stream: &Stream, bytes| {
+        with_scratch(stream, bytes, |scratch| {
+            assert_eq!(scratch.len(), bytes);
+            stream.fill(scratch, 1)
+        })
+    };
+    lend(&stream, SCRATCH)?;
+    let calls = calls_of(|| lend(&stream, SCRATCH / 2))?;
+    assert_eq!(calls, ["cuMemsetD8Async"]);
+    lend(&stream, 2 << 20)?;
+    stream.capture(|stream| lend(stream, 8))?.launch(&stream)?;
+    assert_eq!(used(), SCRATCH);
+
+    // A second borrower gets other memory.
+    with_scratch(&stream, 2 * SCRATCH, |outer| {
+        with_scratch(&stream, 8, |inner| {
+            assert_ne!(inner.as_raw(), outer.as_raw());
+            Ok(())
+        })
+    })?;
+    assert_eq!(used(), 2 * SCRATCH);
+    drop(stream);
+    assert_eq!(used(), 0);
+    Ok(())
+}
+
 register!(
     needs: [TestDriver];
+    a_stream_keeps_a_little_scratch_memory_until_it_is_dropped,
     a_handle_is_bound_only_when_its_stream_changes_or_it_is_exposed,
     a_call_on_the_same_stream_adds_no_driver_calls,
     threads_that_share_handles_and_workspaces_never_race,

@@ -67,6 +67,21 @@ fn readers_and_disjoint_writers_add_no_calls() -> Outcome {
     Ok(())
 }
 
+fn work_on_whole_words_waits_for_their_other_bytes() -> Outcome {
+    let fixture = Fixture::new()?;
+    let [a, b, _] = &fixture.streams;
+    for (written, waits) in [(0..4, false), (4..5, true), (11..12, true), (12..16, false)] {
+        let mut bytes = a.zeros::<u8>(16)?;
+        a.synchronize()?;
+        a.fill(bytes.slice_mut(written), 1)?;
+        let access = Access::write(bytes.slice_mut(6..9)).in_whole_words();
+        // SAFETY: it enqueues nothing.
+        let calls = calls_of(|| unsafe { b.with_raw(&[access], |_| Ok(())) })?;
+        assert_eq!(calls.iter().any(|it| it == "cuStreamWaitEvent"), waits);
+    }
+    Ok(())
+}
+
 fn a_write_and_a_free_wait_for_two_readers() -> Outcome {
     let fixture = Fixture::new()?;
     let [a, b, c] = &fixture.streams;
@@ -196,6 +211,7 @@ register!(needs: [TestDriver];
     one_event_serves_every_earlier_write_and_every_reader,
     a_crowd_of_streams_stops_waiting_for_work_that_is_over,
     readers_and_disjoint_writers_add_no_calls,
+    work_on_whole_words_waits_for_their_other_bytes,
     a_write_and_a_free_wait_for_two_readers,
     the_last_of_many_equal_launches_is_waited_for,
     work_that_panics_is_still_waited_for,
