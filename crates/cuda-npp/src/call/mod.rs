@@ -6,6 +6,7 @@
 //! checked. So `a.add(stream, &b, &mut sum, 0)` gathers two inputs, an output and a scale, and the plan
 //! of `nppiAdd_8u_C1RSfs_Ctx` passes each image's address and step, their one size, and the scale.
 
+mod margin;
 mod plan;
 mod run;
 
@@ -45,6 +46,8 @@ pub(crate) struct Call<'a> {
     /// The source's active channels, and the size of its samples.
     pub(crate) channels: usize,
     pub(crate) sample_bytes: usize,
+    /// The memory of the first image that is read.
+    source: Option<DeviceSlice<'a, u8>>,
     inputs: Vec<Memory>,
     outputs: Vec<Memory>,
     accesses: Vec<Access<'a>>,
@@ -78,6 +81,7 @@ impl<'a> Call<'a> {
             functions: &all[at],
             channels,
             sample_bytes,
+            source: None,
             inputs: Vec::new(),
             outputs: Vec::new(),
             accesses: Vec::new(),
@@ -112,12 +116,14 @@ impl<'a> Call<'a> {
             address,
             layout,
         });
-        self.accesses.push(access);
+        // Kernels on narrow samples load the rest of a word of the destination, and may store it back.
+        self.accesses.push(access.in_whole_words());
     }
 
     pub(crate) fn image<T: Pod, C>(&mut self, image: impl Into<ImageView<'a, T, C>>) {
         let image = image.into();
         let (layout, memory) = (image.layout, image.into_memory());
+        self.source = self.source.or_else(|| memory.cast().ok());
         self.input(Kind::Image, memory.as_raw(), layout, Access::read(memory));
     }
 

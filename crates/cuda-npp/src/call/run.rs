@@ -4,8 +4,10 @@ use std::cell::Cell;
 use std::ptr;
 
 use bytemuck::{bytes_of, bytes_of_mut};
+use cuda_driver::library::with_scratch;
 use cuda_driver::{
-    Access, Device, DeviceAttribute, Error, ErrorKind, Result, Stream, Tracked, refuse,
+    Access, Device, DeviceAttribute, DeviceSliceMut, Error, ErrorKind, Result, Stream, Tracked,
+    refuse,
 };
 use cuda_sys::driver::{CUstream, CUstream_flags, cuStreamSynchronize};
 use cuda_sys::npp::{NppStreamContext, NppiBorderType};
@@ -60,12 +62,23 @@ impl Call<'_> {
         }
         let mut context = stream_context(stream.context().device())?;
         context.hStream = stream.as_raw();
-        let mut scratch = match function.plan.has(Role::Scratch) {
-            true => {
-                Some(stream.alloc::<u8>(self.scratch_bytes(stream, &functions[1], context)?)?)
-            }
-            false => None,
-        };
+        if !function.plan.has(Role::Scratch) {
+            return self.enqueue(stream, function, context, None);
+        }
+        let bytes = self.scratch_bytes(stream, &functions[1], context)?;
+        with_scratch(stream, bytes, |scratch| {
+            self.enqueue(stream, function, context, Some(scratch))
+        })
+    }
+
+    fn enqueue(
+        mut self,
+        stream: &Stream,
+        function: &Function,
+        mut context: NppStreamContext,
+        mut scratch: Option<DeviceSliceMut<'_, u8>>,
+    ) -> Result<usize> {
+        let copy = self.copy_for_margin(stream, function.plan.rule)?;
         let scratch_address = scratch.as_ref().map_or(0, |it| it.as_raw());
         let mut frame = self.frame(function, scratch_address, self.largest())?;
         let answer = function
@@ -80,6 +93,7 @@ impl Call<'_> {
             .then(|| Tracked::new(stream.context(), std::mem::take(&mut frame.arrays)));
         let mut accesses = self.accesses;
         accesses.extend(scratch.as_mut().map(Access::write));
+        accesses.extend(copy.as_ref().map(Access::read));
         accesses.extend(kept.as_ref().map(Tracked::read));
         let enqueue = |raw: CUstream| {
             context.hStream = raw;

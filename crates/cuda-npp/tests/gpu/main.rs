@@ -82,11 +82,19 @@ macro_rules! feature {
         }
 
         fn every_function_is_right_on_aligned_rows_and_regions() -> test_support::Outcome {
-            Rig::run_at_once($feature, &[Mode::Padded, Mode::Round, Mode::Region], checks)
+            Rig::run_in_turn($feature, &[Mode::Padded, Mode::Round, Mode::Region], checks)
         }
 
-        test_support::register!(needs: [Gpu, Npp]; every_function_is_right_on_tight_operands);
-        test_support::register!(needs: [Gpu, Npp], heavy; every_function_is_right_on_aligned_rows_and_regions);
+        fn every_function_is_right_on_several_threads() -> test_support::Outcome {
+            Rig::run_at_once($feature, &[Mode::Tight, Mode::Padded], checks)
+        }
+
+        test_support::register!(
+            needs: [Gpu, Npp];
+            every_function_is_right_on_tight_operands,
+            every_function_is_right_on_aligned_rows_and_regions,
+        );
+        test_support::register!(needs: [Gpu, Npp], heavy; every_function_is_right_on_several_threads);
     };
 }
 

@@ -96,8 +96,8 @@ pub(crate) struct Shape {
     stride: usize,
     /// The bytes before the first sample.
     start: usize,
-    /// The bytes after the last.
-    pub(crate) slack: usize,
+    /// Whether its memory goes on after the last sample, to a multiple of four bytes.
+    pub(crate) ends_on_a_word: bool,
 }
 
 impl Shape {
@@ -125,7 +125,7 @@ impl Shape {
             is_planar,
             stride,
             start: 0,
-            slack: 0,
+            ends_on_a_word: false,
         }
     }
 
@@ -174,7 +174,8 @@ pub(crate) struct Picture {
 
 impl Picture {
     pub(crate) fn new(shape: Shape, mut value: impl FnMut([usize; 3]) -> Z) -> Self {
-        let mut bytes = vec![FILLER; shape.span().end + shape.slack];
+        let unit = if shape.ends_on_a_word { 4 } else { 1 };
+        let mut bytes = vec![FILLER; shape.span().end.next_multiple_of(unit)];
         for index in 0..shape.len() {
             let place @ [x, y, c] = shape.place(index);
             shape

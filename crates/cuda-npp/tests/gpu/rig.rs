@@ -215,10 +215,8 @@ impl Rig {
         let mut random = Random::new(7);
         let mut picture = |sample, channels, size, source: Option<fn([usize; 3]) -> f64>| {
             let mut shape = Shape::new(sample, channels, size, padded);
-            // On aligned rows NPP reads whole words, so a little beyond the last sample.
-            if matches!(self.mode, Mode::Padded | Mode::Region) {
-                shape.slack = 32;
-            }
+            // On aligned rows NPP reads whole words.
+            shape.ends_on_a_word = matches!(self.mode, Mode::Padded | Mode::Region);
             if self.mode == Mode::Region {
                 shape = shape.shifted();
             }
