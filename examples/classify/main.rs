@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
+use image::GenericImageView;
 use image::imageops::{self, FilterType};
 use managed_cuda::half::{bf16, f16};
 use managed_cuda::prelude::*;
@@ -102,7 +103,9 @@ fn prepare(path: &Path) -> Result<Vec<f16>> {
     let part = imageops::crop_imm(&whole, left, top, width, height);
 
     let [width, height] = [width, height].map(|len| len * SHORTER_SIDE / shorter);
-    let scaled = imageops::resize(&*part, width, height, FilterType::CatmullRom);
+    // Rows first, and rounded to bytes in between, gives the pixels that PyTorch gets from Pillow.
+    let rows = imageops::resize(&*part, width, part.height(), FilterType::CatmullRom);
+    let scaled = imageops::resize(&rows, width, height, FilterType::CatmullRom);
     let side = SIDE as u32;
     let [left, top] =
         [width, height].map(|len| (f64::from(len - side) / 2.0).round_ties_even() as u32);
