@@ -75,8 +75,8 @@ fn names(path: &Path) -> Result<Vec<String>> {
     let text = fs::read_to_string(path).map_err(|error| cannot_read(path, error))?;
     let names: Vec<_> = text
         .trim_start_matches('\u{feff}')
-        .trim_end()
         .lines()
+        .filter(|line| !line.trim().is_empty())
         .map(String::from)
         .collect();
     if names.len() != CLASSES {
