@@ -1,13 +1,13 @@
 //! Cholesky's factorisation.
 
-use cuda_blas::internal::{self, Cause};
+use cuda_blas::internal::{self, Cause, Part};
 use cuda_blas::{Batch, MatrixBuffer, Number, Side, TriangleBatch};
 use cuda_driver::{Result, Stream};
 use cuda_sys::cusolver::cublasFillMode_t;
 
 use crate::Solver;
 
-/// The triangle that cuSOLVER is told to read. Our copies of the input hold both.
+/// The triangle that cuSOLVER is told to read.
 pub(crate) const LOWER: cublasFillMode_t = cublasFillMode_t::CUBLAS_FILL_MODE_LOWER;
 
 /// `A = L Lᴴ`, for one positive definite matrix or each of a batch.
@@ -91,7 +91,8 @@ impl Solver {
         a: impl Into<TriangleBatch<'a, T>>,
     ) -> Result<Cholesky<T>> {
         self.checked(stream, "cholesky", |solver| {
-            let mut a = internal::take_triangle(&solver.blas, stream, a.into(), true)?;
+            let mut a =
+                internal::take_triangle(&solver.blas, stream, a.into(), Part::HermitianLower)?;
             if a.is_empty() {
                 return Ok(Cholesky(a));
             }

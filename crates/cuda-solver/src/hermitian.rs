@@ -81,7 +81,7 @@ impl Solver {
     ) -> Result<HermitianEigen<T>> {
         check_not_capturing(stream, "hermitian_eigen")?;
         self.checked(stream, "hermitian_eigen", |solver| {
-            let a = internal::take_triangle(&solver.blas, stream, a.into(), true)?;
+            let a = internal::take_triangle(&solver.blas, stream, a.into(), Part::Hermitian)?;
             solver.diagonalize(stream, a, &options)
         })
     }
@@ -133,7 +133,7 @@ impl Solver {
             // steps are `sygvd`'s, which has neither a batched nor a 64-bit form.
             let cholesky = solver.cholesky(stream, b)?;
             let lower = cholesky.lower().batch().lower();
-            let mut a = internal::take_triangle(blas, stream, a, true)?;
+            let mut a = internal::take_triangle(blas, stream, a, Part::Hermitian)?;
             blas.trsm_batched(stream, Side::Left, T::ONE, lower, a.batch_mut())?;
             blas.trsm_batched(stream, Side::Right, T::ONE, lower.h(), a.batch_mut())?;
             // This copy keeps an overflow, or a failed factorisation, from the eigensolver.

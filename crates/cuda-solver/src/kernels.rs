@@ -73,7 +73,7 @@ impl Solver {
                 .value(share);
             // SAFETY: each thread reads one part, and raises its matrix's exponent atomically.
             unsafe { kernel.launch(stream, cover(len), &arguments) }?;
-            self.rescale(stream, parts, &exponents, -1)?;
+            self.rescale(stream, parts, None, &exponents, -1)?;
         }
         Ok(exponents)
     }
@@ -85,13 +85,29 @@ impl Solver {
         values: DeviceSliceMut<'_, R>,
         exponents: &Exponents,
     ) -> Result<()> {
-        self.rescale(stream, values, exponents, 1)
+        self.rescale(stream, values, None, exponents, 1)
     }
 
+    /// The same for some distinct elements of a batch.
+    pub(crate) fn denormalize_at<T: Number>(
+        &self,
+        stream: &Stream,
+        a: &mut MatrixBuffer<T>,
+        elements: impl Iterator<Item = usize>,
+        exponents: &Exponents,
+    ) -> Result<()> {
+        let width = size_of::<T>() / size_of::<T::Real>();
+        let places: Vec<_> = (elements.flat_map(|at| at * width..(at + 1) * width)).collect();
+        let parts = a.as_slice_mut().cast::<T::Real>()?;
+        self.rescale(stream, parts, Some(&places), exponents, 1)
+    }
+
+    /// Changes the parts at `places`, or else all.
     fn rescale<R: Real>(
         &self,
         stream: &Stream,
         parts: DeviceSliceMut<'_, R>,
+        places: Option<&[usize]>,
         Exponents(exponents): &Exponents,
         sign: i32,
     ) -> Result<()> {
@@ -100,18 +116,25 @@ impl Solver {
             return Ok(());
         }
         assert!(len.is_multiple_of(exponents.len()));
+        assert!(places.unwrap_or_default().iter().all(|&place| place < len));
+        let items = places.map_or(len, <[_]>::len);
+        let table = places.map(|places| stream.upload(places)).transpose()?;
         let mut arguments = ArgumentList::new();
         arguments
             .write(parts)
             .read(exponents)
-            .value(len)
+            .value(items)
             .value(len / exponents.len());
         arguments.value(sign).value(limit);
-        // SAFETY: each thread changes one part, and each share of the parts has an exponent.
+        match &table {
+            Some(table) => arguments.read(table),
+            None => arguments.value(0u64),
+        };
+        // SAFETY: each thread changes one of the parts, and each share of them has an exponent.
         unsafe {
             self.kernels::<R>()?
                 .rescale
-                .launch(stream, cover(len), &arguments)
+                .launch(stream, cover(items), &arguments)
         }
     }
 

@@ -1,13 +1,12 @@
 //! The factorisation of symmetric matrices that need not be definite.
 
 use cuda_blas::internal::{self, Cause, Part};
-use cuda_blas::{Batch, Layout, MatrixBuffer, MatrixMut, Number, TriangleBatch};
+use cuda_blas::{Batch, MatrixBuffer, Number, TriangleBatch};
 use cuda_driver::{DeviceBuffer, DeviceSlice, Result, Stream};
 
 use crate::Solver;
 use crate::call::check_not_capturing;
 use crate::cholesky::LOWER;
-use crate::kernels::Exponents;
 use crate::known_issues::MOST_FOR_SYTRS;
 
 /// `P A Pᵀ = L D Lᵀ`, with Bunch and Kaufman's pivoting, for one symmetric matrix or each of a batch.
@@ -126,6 +125,16 @@ fn sound(pivots: &[i32]) -> impl Iterator<Item = i64> {
     (pivots.iter().zip(1..)).map(move |(&pivot, row)| if is_sound { pivot.into() } else { row })
 }
 
+/// Where `D` lies in a batch of factors of order `n`: on the diagonals, and below them in each 2 x 2 block.
+fn places_of_d(pivots: &[i64], n: usize) -> impl Iterator<Item = usize> {
+    let mut opens_block = false;
+    pivots.iter().enumerate().flat_map(move |(column, &pivot)| {
+        opens_block = pivot < 0 && !opens_block;
+        let diagonal = column * n + column % n;
+        diagonal..=diagonal + usize::from(opens_block)
+    })
+}
+
 /// # LDLᵀ
 impl Solver {
     /// Factorises the symmetric matrix of which `a` is either triangle. [`Ldl`] has an example.
@@ -140,7 +149,8 @@ impl Solver {
     ) -> Result<Ldl<T>> {
         check_not_capturing(stream, "ldl")?;
         self.checked(stream, "ldl", |solver| {
-            let mut factors = internal::take_triangle(&solver.blas, stream, a.into(), false)?;
+            let mut factors =
+                internal::take_triangle(&solver.blas, stream, a.into(), Part::Symmetric)?;
             if factors.is_empty() {
                 let pivots = stream.alloc(0)?;
                 return Ok(Ldl { factors, pivots });
@@ -152,52 +162,14 @@ impl Solver {
             internal::clear_above(&solver.blas, stream, &mut factors)?;
             let pivots = stream.download(&pivots)?;
             let pivots: Vec<_> = pivots.chunks(factors.rows()).flat_map(sound).collect();
-            solver.denormalize_d(stream, &mut factors, &pivots, &exponents)?;
+            let d = places_of_d(&pivots, factors.rows());
+            solver.denormalize_at(stream, &mut factors, d, &exponents)?;
             let factors = internal::take_again(&solver.blas, stream, factors.batch(), Part::Whole)?;
             let pivots = stream.upload(&pivots)?;
             // `sytrs` swaps rows from the host, and can read the pivots before the stream has written them.
             stream.synchronize()?;
             Ok(Ldl { factors, pivots })
         })
-    }
-
-    /// Gives `D` its scale back. That is the diagonal, and the element below it in each 2 x 2 block.
-    fn denormalize_d<T: Number>(
-        &self,
-        stream: &Stream,
-        factors: &mut MatrixBuffer<T>,
-        pivots: &[i64],
-        exponents: &Exponents,
-    ) -> Result<()> {
-        let (n, count) = (factors.rows(), factors.count());
-        for below in 0..n.min(2) {
-            let mut elements = factors.as_slice_mut();
-            let band = MatrixMut::strided(
-                elements.slice_mut(below..),
-                1,
-                n - below,
-                Layout::ColumnMajor,
-                n + 1,
-            )?;
-            let band = band.batch(count, n * n)?;
-            let mut copy = internal::copy_of(&self.blas, stream, band.view(), Part::Whole)?;
-            let mut wanted = stream.download(copy.as_slice())?;
-            self.denormalize::<T::Real>(stream, copy.as_slice_mut().cast()?, exponents)?;
-            let scaled = stream.download(copy.as_slice())?;
-            let matrices = wanted.chunks_mut(n - below).zip(scaled.chunks(n - below));
-            for ((wanted, scaled), pivots) in matrices.zip(pivots.chunks(n)) {
-                let mut opens_block = false;
-                for ((wanted, &scaled), &pivot) in wanted.iter_mut().zip(scaled).zip(pivots) {
-                    opens_block = pivot < 0 && !opens_block;
-                    if below == 0 || opens_block {
-                        *wanted = scaled;
-                    }
-                }
-            }
-            stream.upload_into(&wanted, copy.as_slice_mut())?;
-            self.blas.copy_batched(stream, &copy, band)?;
-        }
-        Ok(())
     }
 
     fn sytrf<T: Number>(

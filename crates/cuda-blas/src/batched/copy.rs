@@ -1,7 +1,7 @@
 //! Copies of matrices in another layout, whole or in part.
 
 use cuda_driver::library::Operands;
-use cuda_driver::{ArgumentList, Result, Stream, refuse};
+use cuda_driver::{ArgumentList, LaunchConfig, Result, Stream, refuse};
 
 use super::internal::{Cause, check_sides, check_size, order};
 use super::kernels::table;
@@ -21,6 +21,10 @@ const NONZERO: u32 = 32;
 /// Leaves the element alone.
 const KEEP: u32 = 64;
 
+/// The side of the tiles in which the kernel copies a matrix that has two or more each way.
+const TILE: usize = 32;
+const TILE_THREADS: u32 = 128;
+
 /// What to make of the source's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -36,6 +40,8 @@ pub enum Part {
     Symmetric,
     /// The lower triangle with a real diagonal, and the conjugate of its mirror image.
     Hermitian,
+    /// The lower triangle with a real diagonal, and zeros.
+    HermitianLower,
 }
 
 impl Part {
@@ -48,6 +54,7 @@ impl Part {
             Self::InvertibleLower(_) => [LOAD, LOAD | NONZERO, 0],
             Self::Symmetric => [LOAD, LOAD, LOAD | MIRROR],
             Self::Hermitian => [LOAD, LOAD | RE_ONLY, LOAD | MIRROR | CONJUGATE],
+            Self::HermitianLower => [LOAD, LOAD | RE_ONLY, 0],
         }
     }
 }
@@ -134,16 +141,18 @@ fn rearrange<T: Number>(
     arguments
         .value(zero as usize)
         .value(usize::from(stack.count > 1));
-    // SAFETY: each thread writes its own element of `to`, and reads the same or the mirrored one of
-    // a source of the same size. All that the addresses lead to is among the operands.
-    unsafe {
-        kernel.launch_with(
-            stream,
-            kernel.cover(total)?,
-            &arguments,
-            &operands.finish()?,
-        )
-    }
+    let (down, across) = (rows.div_ceil(TILE), columns.div_ceil(TILE));
+    let (tiles, config) = match i32::try_from(down * across * stack.count) {
+        Ok(blocks) if rows.min(columns) >= 2 * TILE => (
+            [down, across],
+            LaunchConfig::new(blocks as u32, TILE_THREADS),
+        ),
+        _ => ([0, 0], kernel.cover(total)?),
+    };
+    arguments.value(tiles[0] as u32).value(tiles[1] as u32);
+    // SAFETY: each thread writes its own elements of `to`, and reads only within a source of the same
+    // size. All that the addresses lead to is among the operands.
+    unsafe { kernel.launch_with(stream, config, &arguments, &operands.finish()?) }
 }
 
 fn copied<T: Number>(
@@ -194,22 +203,21 @@ pub fn take_again<T: Number>(
     copied(blas, stream, a, part, Some(Cause::Overflow))
 }
 
-/// [`take`] for the symmetric or Hermitian matrices of which `a` are triangles.
+/// [`take`] for the symmetric or Hermitian matrices of which `a` are triangles, as `part` says.
 pub fn take_triangle<T: Number>(
     blas: &Blas,
     stream: &Stream,
     a: TriangleBatch<'_, T>,
-    hermitian: bool,
+    part: Part,
 ) -> Result<MatrixBuffer<T>> {
     if a.has_unit_diagonal() {
         refuse!("a symmetric or Hermitian matrix cannot have an assumed unit diagonal");
     }
     let whole = a.into_batch()?;
-    let (lower, part) = match (hermitian, a.is_upper()) {
-        (true, true) => (whole.h(), Part::Hermitian),
-        (true, false) => (whole, Part::Hermitian),
-        (false, true) => (whole.t(), Part::Symmetric),
-        (false, false) => (whole, Part::Symmetric),
+    let lower = match (a.is_upper(), part) {
+        (false, _) => whole,
+        (true, Part::Symmetric) => whole.t(),
+        (true, _) => whole.h(),
     };
     order(&whole)?;
     take(blas, stream, lower, part)

@@ -4,6 +4,7 @@
 mod cases;
 
 mod batched;
+mod copies;
 mod gemm;
 mod handles;
 mod large;
