@@ -21,11 +21,15 @@ const SMALL: &[Case] = &[
     ([5, 4, 9], Random),
     ([2, 1, 1], Random),
     ([2, 3, 0], Random),
+    ([2, 0, 3], Random),
+    ([2, 0, 0], Random),
+    ([0, 3, 3], Random),
 ];
 
 /// Sizes that cuSOLVER takes, one matrix at a time or together.
 const LARGE: &[Case] = &[
     ([1, 70, 70], Random),
+    ([2, 65, 65], Strided),
     ([4, 40, 40], Strided),
     ([1, 40, 40], IllConditioned),
     ([4, 40, 40], Deficient),
@@ -35,35 +39,35 @@ const LARGE: &[Case] = &[
     ([2, 35, 60], Strided),
     ([2, 40, 1], Random),
     ([0, 40, 40], Random),
+    ([2, 40, 0], Random),
+    ([2, 0, 40], Random),
 ];
 
-fn small_factorisations_hold_in_f32() -> Outcome {
-    factorisations_hold::<f32>(&ArrayDevice::cuda(0)?, SMALL)
-}
+/// One case for each of the kernels' and cuSOLVER's routes, which is all that a sanitizer has time for.
+const FEW: &[Case] = &[
+    ([11, 5, 5], Strided),
+    ([3, 6, 4], Deficient),
+    ([3, 33, 33], Strided),
+    ([1, 34, 35], Deficient),
+];
 
-fn small_factorisations_hold_in_complex_f64() -> Outcome {
-    factorisations_hold::<Complex<f64>>(&ArrayDevice::cuda(0)?, SMALL)
+macro_rules! factorisations {
+    ($($test:ident: $number:ty, $cases:ident $(, $heavy:ident)?;)*) => {$(
+        fn $test() -> Outcome {
+            factorisations_hold::<$number>(&ArrayDevice::cuda(0)?, $cases)
+        }
+        register!(needs: [Gpu, Nvrtc, Cublas, Cusolver] $(, $heavy)?; $test);
+    )*};
 }
-
-fn large_factorisations_hold_in_f32() -> Outcome {
-    factorisations_hold::<f32>(&ArrayDevice::cuda(0)?, LARGE)
-}
-
-fn large_factorisations_hold_in_complex_f64() -> Outcome {
-    factorisations_hold::<Complex<f64>>(&ArrayDevice::cuda(0)?, LARGE)
-}
-
-fn the_other_types_solve_by_both_routes() -> Outcome {
-    let device = ArrayDevice::cuda(0)?;
-    for n in [5, 50] {
-        let a = Array::<f64>::normal(&device, [3, n, n], 1)?;
-        let x = a.solve(&a.sum(cuda_array::Keep(2))?)?;
-        assert!((x - 1.0).abs().max(..)?.item()? < 1e-9);
-        let a = Array::from_parts(&a.cast::<f32>(), a.flip(1)?.cast::<f32>())?;
-        let x = a.solve(&a.sum(cuda_array::Keep(2))?)?;
-        assert!((x - 1.0f32).abs().max(..)?.item()? < 1e-2);
-    }
-    Ok(())
+factorisations! {
+    small_factorisations_hold_in_f32: f32, SMALL, heavy;
+    small_factorisations_hold_in_f64: f64, SMALL, heavy;
+    small_factorisations_hold_in_complex_f64: Complex<f64>, SMALL, heavy;
+    large_factorisations_hold_in_f32: f32, LARGE, heavy;
+    large_factorisations_hold_in_f64: f64, LARGE, heavy;
+    large_factorisations_hold_in_complex_f64: Complex<f64>, LARGE, heavy;
+    each_route_factorises_in_f64: f64, FEW;
+    each_route_factorises_in_complex_f32: Complex<f32>, FEW;
 }
 
 fn errors_name_the_matrix_and_the_pivot() -> Outcome {
@@ -72,10 +76,15 @@ fn errors_name_the_matrix_and_the_pivot() -> Outcome {
 
 fn sparse_products_match_the_triplets() -> Outcome {
     sparse::products_match_the_triplets::<f32>(&ArrayDevice::cuda(0)?)?;
+    sparse::products_match_the_triplets::<f64>(&ArrayDevice::cuda(0)?)?;
     sparse::products_match_the_triplets::<Complex<f64>>(&ArrayDevice::cuda(0)?)
 }
 
-fn iterations_reach_the_tolerance() -> Outcome {
+fn iterations_reach_the_tolerance_in_f64() -> Outcome {
+    solutions_reach_the_tolerance::<f64>(&ArrayDevice::cuda(0)?, &METHODS)
+}
+
+fn iterations_reach_the_tolerance_in_other_types() -> Outcome {
     solutions_reach_the_tolerance::<f32>(&ArrayDevice::cuda(0)?, &METHODS)?;
     solutions_reach_the_tolerance::<Complex<f64>>(&ArrayDevice::cuda(0)?, &METHODS)
 }
@@ -125,18 +134,14 @@ fn kernels_reach_beyond_32_bits() -> Outcome {
     Ok(())
 }
 
-register!(needs: [Gpu, Nvrtc], heavy; kernels_reach_beyond_32_bits);
-register!(needs: [Gpu, Nvrtc, Cublas, Cusolver];
-    small_factorisations_hold_in_f32,
-    small_factorisations_hold_in_complex_f64,
-    large_factorisations_hold_in_f32,
-    large_factorisations_hold_in_complex_f64,
-    the_other_types_solve_by_both_routes,
-    errors_name_the_matrix_and_the_pivot,
+register!(needs: [Gpu, Nvrtc], heavy;
+    kernels_reach_beyond_32_bits,
+    iterations_reach_the_tolerance_in_other_types,
 );
+register!(needs: [Gpu, Nvrtc, Cublas, Cusolver]; errors_name_the_matrix_and_the_pivot);
 register!(needs: [Gpu, Nvrtc];
     sparse_products_match_the_triplets,
-    iterations_reach_the_tolerance,
+    iterations_reach_the_tolerance_in_f64,
     failed_iterations_say_why,
     a_capture_takes_a_sparse_product_but_no_solve,
 );

@@ -3,10 +3,10 @@
 use cuda_array::ErrorKind::{NoConvergence, NotFinite, Singular};
 use cuda_array::linalg::{Field, Iteration, Solution, SparseArray};
 use cuda_array::{Array, ArrayDevice, Result};
-use test_support::Outcome;
+use test_support::{Outcome, relative_l2_error};
 
 use super::Report;
-use super::host::{Stack, Wide, array, elements, epsilon, magnitude};
+use super::host::{Stack, Wide, array, elements, epsilon};
 use super::sparse::{Triplet, assemble, product};
 
 const SIDE: usize = 6;
@@ -62,8 +62,8 @@ fn grid<T: Field>(wind: f64) -> Vec<Triplet> {
     triplets
 }
 
-fn length(elements: impl Iterator<Item = Wide>) -> f64 {
-    elements.map(magnitude).fold(0.0, f64::hypot)
+fn parts(stack: &Stack) -> Vec<f64> {
+    stack.elements.iter().flat_map(|z| [z.re, z.im]).collect()
 }
 
 pub(crate) fn solutions_reach_the_tolerance<T: Field>(
@@ -90,12 +90,8 @@ pub(crate) fn solutions_reach_the_tolerance<T: Field>(
                     shape: sides.shape,
                     elements: elements(solution.x())?,
                 };
-                let errors = product(LEN, &triplets, &x)
-                    .elements
-                    .into_iter()
-                    .zip(&sides.elements);
                 let residual =
-                    length(errors.map(|(a, b)| a - b)) / length(sides.elements.iter().copied());
+                    relative_l2_error(&parts(&product(LEN, &triplets, &x)), &parts(&sides));
                 report.at_most("the residual", residual, 1.05 * tolerance);
                 report.at_most(
                     "its report",

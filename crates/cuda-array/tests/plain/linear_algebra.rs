@@ -38,6 +38,8 @@ fn one_large_matrix_is_shared_among_threads() -> Outcome {
     let a = Array::<f64>::normal(&ArrayDevice::cpu(), [170, 170], 1)?;
     let b = a.sum(1)?;
     assert!((a.solve(&b)? - 1.0).abs().max(..)?.item()? < 1e-10);
+    let qr = a.qr()?;
+    assert!((qr.q().matmul(qr.r())? - &a).abs().max(..)?.item()? < 1e-12);
     Ok(())
 }
 

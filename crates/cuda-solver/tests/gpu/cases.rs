@@ -15,19 +15,32 @@ pub(crate) fn setup() -> Result<(Solver, Stream)> {
     Ok((Solver::new(&context)?, context.new_stream()?))
 }
 
-/// Registers tests that each run a function, generic over the number type, through all its cases.
+/// Registers tests that each run a function, generic over the number type, through all its cases. The
+/// twins in `briefly` take the few that a sanitizer has time for.
 macro_rules! for_all_numbers {
-    ($($test:ident: $body:ident;)*) => {$(
-        fn $test() -> test_support::Outcome {
-            use cuda_solver::Complex;
-            crate::cases::run([$body::<f32>, $body::<f64>, $body::<Complex<f32>>, $body::<Complex<f64>>])
-        }
-        test_support::register!(needs: [Gpu, Cusolver]; $test);
-    )*};
+    ($($test:ident: $body:ident;)*) => {
+        $(
+            fn $test() -> test_support::Outcome {
+                briefly::$body(false)
+            }
+            test_support::register!(needs: [Gpu, Cusolver], heavy; $test);
+        )*
+        mod briefly {$(
+            pub(super) fn $body(brief: bool) -> test_support::Outcome {
+                use cuda_solver::Complex;
+                use super::$body as body;
+                crate::cases::run([body::<f32>, body::<f64>, body::<Complex<f32>>, body::<Complex<f64>>], brief)
+            }
+            fn $test() -> test_support::Outcome {
+                $body(true)
+            }
+            test_support::register!(needs: [Gpu, Cusolver]; $test);
+        )*}
+    };
 }
 
 /// Rows, columns and matrices: empty, tiny, batched, and too large to be batched.
-const SIZES: [(usize, usize, usize); 12] = [
+const SIZES: [(usize, usize, usize); 13] = [
     (0, 0, 1),
     (0, 3, 2),
     (3, 0, 1),
@@ -40,6 +53,22 @@ const SIZES: [(usize, usize, usize); 12] = [
     (9, 5, 4),
     (34, 20, 2),
     (49, 50, 2),
+    (65, 66, 1),
+];
+
+/// The sizes of a brief run, for each number type. It takes each in one layout and condition.
+const FEW: [&[(usize, usize, usize)]; 4] = [
+    &[(5, 9, 1), (2, 2, 3)],
+    &[
+        (0, 3, 2),
+        (3, 0, 1),
+        (1, 1, 1),
+        (7, 4, 1),
+        (9, 5, 4),
+        (33, 35, 2),
+    ],
+    &[(1, 4, 3), (7, 4, 1)],
+    &[(9, 5, 4), (64, 20, 1)],
 ];
 
 pub(crate) struct Case {
@@ -55,13 +84,18 @@ pub(crate) struct Case {
     stream: Stream,
 }
 
-pub(crate) fn run(bodies: [fn(&mut Case, &Solver, &Stream) -> Outcome; 4]) -> Outcome {
+pub(crate) fn run(bodies: [fn(&mut Case, &Solver, &Stream) -> Outcome; 4], brief: bool) -> Outcome {
     let (solver, stream) = setup()?;
     let (mut seed, mut failures) = (0, Vec::new());
     for (kind, body) in bodies.into_iter().enumerate() {
         let epsilon = [f32::EPSILON.into(), f64::EPSILON][kind % 2];
-        for (m, n, count) in SIZES {
-            for variant in 0..if m < 30 { 4 } else { 2 } {
+        for (index, &(m, n, count)) in if brief { FEW[kind] } else { &SIZES }.iter().enumerate() {
+            let variants = match (brief, m) {
+                (true, _) => index..index + 1,
+                (false, ..30) => 0..4,
+                (false, _) => 0..2,
+            };
+            for variant in variants {
                 seed += 1;
                 let layout =
                     [Layout::RowMajor, Layout::ColumnMajor][(variant + variant / 2 + kind / 2) % 2];

@@ -104,11 +104,11 @@ fn too_few_sweeps_are_a_failure_to_converge() -> Outcome {
 }
 
 /// A deferring solver goes on after a failure, and arithmetic can overflow inside the library.
-fn extreme_values_harm_nothing(name: &str) -> Outcome {
+fn extreme_values_harm_nothing(name: &str, batches: &[(usize, usize)]) -> Outcome {
     let (solver, stream) = setup()?;
     let (_, routine) = routines().into_iter().find(|it| it.0 == name).ok_or(name)?;
     let status = Status::new(&stream)?;
-    for (n, count) in BATCHES.into_iter().chain([(48, 5), (300, 1)]) {
+    for &(n, count) in batches {
         for (scale, corner) in [(0.0, 0.0), (f32::MAX, f32::MAX), (1e-42, 0.0), (1e-42, 1.0)] {
             // What a routine finds in its workspace is then no small index.
             stream.fill(&mut stream.alloc::<u8>(8 << 20)?, 0x7e)?;
@@ -131,12 +131,20 @@ fn extreme_values_harm_nothing(name: &str) -> Outcome {
 
 /// A test for each routine, since a fault ends its test.
 macro_rules! extreme_values {
-    ($($test:ident: $routine:literal,)*) => {$(
-        fn $test() -> Outcome {
-            extreme_values_harm_nothing($routine)
-        }
-        register!(needs: [Gpu, Cusolver]; $test);
-    )*};
+    ($($test:ident: $routine:literal,)*) => {
+        $(
+            fn $test() -> Outcome {
+                extreme_values_harm_nothing($routine, &[(5, 1), (5, 4), (34, 1)])
+            }
+            register!(needs: [Gpu, Cusolver]; $test);
+        )*
+        mod large {$(
+            fn $test() -> test_support::Outcome {
+                super::extreme_values_harm_nothing($routine, &[(48, 2), (48, 5), (300, 1)])
+            }
+            test_support::register!(needs: [Gpu, Cusolver], heavy; $test);
+        )*}
+    };
 }
 extreme_values! {
     lu_survives_extreme_values: "solve",

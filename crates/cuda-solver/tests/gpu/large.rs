@@ -153,7 +153,7 @@ fn very_tall_and_very_wide_operands_are_solved() -> Outcome {
     findings.finish()
 }
 
-register!(needs: [Gpu, Cusolver];
+register!(needs: [Gpu, Cusolver], heavy;
     large_matrices_and_long_batches_have_small_residuals,
     very_tall_and_very_wide_operands_are_solved,
 );

@@ -11,5 +11,5 @@ mod reference;
 mod spectra;
 
 fn main() {
-    test_support::main()
+    test_support::main_with_gpu_threads(8)
 }
