@@ -1,7 +1,7 @@
 //! The back end that needs nothing installed.
 //!
 //! Kernels are interpreted a block at a time (see [`kernel`]), transforms go to `rustfft` and
-//! products to `matrixmultiply`. Large jobs are spread over rayon's current pool, and every call
+//! products to [`matmul`]. Large jobs are spread over rayon's current pool, and every call
 //! returns with its work done.
 
 #[cfg(feature = "linalg")]

@@ -1,4 +1,9 @@
-//! Matrix products: `matrixmultiply` on tiles of the result, in parallel.
+//! Matrix products: tiles of the result, in parallel. Large real ones have [`blocked`] kernels on
+//! x86-64, those with a [`vector`] have theirs, and the rest go to `matrixmultiply`.
+
+#[cfg(target_arch = "x86_64")]
+mod blocked;
+mod vector;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use cuda_kernel_ir::types::Tag::*;
@@ -11,17 +16,27 @@ use super::workers::Workers;
 use crate::error::Result;
 use crate::routines::matmul::{MatmulBatch, MatrixLayout};
 
-/// A tile's longest side. Each tile packs its own copy of the factors, so small ones waste time.
+/// The longest side of `matrixmultiply`'s tiles. Each tile packs its own copy of the factors, so
+/// small ones waste time.
 const TILE: usize = 1024;
 /// The side down to which tiles shrink so that every thread has one.
 const LEAST_TILE: usize = 64;
+/// Tiles longer than [`TILE`] shrink until every thread has this many, so that all finish together.
+const SPARE_TILES: usize = 4;
 
 /// A matrix's first element, and its steps between rows and between columns.
+#[derive(Clone, Copy)]
 struct Matrix<P>(P, isize, isize);
 
 /// Sets `c[m, n]` to `a[m, k] × b[k, n]`, given `[m, k, n]`. All three must be in bounds, and `c`
 /// used by nothing else.
 type Product<T> = unsafe fn([usize; 3], Matrix<*const T>, Matrix<*const T>, Matrix<*mut T>);
+
+struct Kernel<T> {
+    product: Product<T>,
+    /// The most rows and columns of a tile.
+    most: [usize; 2],
+}
 
 pub(super) fn run(
     matmul: &MatmulBatch,
@@ -31,21 +46,46 @@ pub(super) fn run(
 ) -> Result<()> {
     macro_rules! using {
         ($routine:ident($($option:expr),*), $one:expr, $zero:expr) => {
-            tiled(matmul, left, right, output, |[m, k, n], a, b, c| {
+            Kernel {
                 // SAFETY: this is a `Product`, whose caller vouches for the matrices.
-                unsafe {
+                product: |[m, k, n], a, b, c| unsafe {
                     matrixmultiply::$routine(
                         $($option,)* m, k, n, $one, a.0, a.1, a.2, b.0, b.1, b.2, $zero, c.0, c.1, c.2,
                     )
-                }
-            })
+                },
+                most: [TILE; 2],
+            }
         };
     }
+    #[cfg(target_arch = "x86_64")]
+    let (single, double) = match blocked::suits(matmul) {
+        true => (blocked::singles().next(), blocked::doubles().next()),
+        false => (None, None),
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let (single, double) = (None, None);
+    let single = single
+        .or(vector::kernel(matmul))
+        .unwrap_or(using!(sgemm(), 1.0, 0.0));
+    let double = double
+        .or(vector::kernel(matmul))
+        .unwrap_or(using!(dgemm(), 1.0, 0.0));
+    let factors = [left, right];
     match tag(matmul.element) {
-        F32 => using!(sgemm(), 1.0, 0.0),
-        F64 => using!(dgemm(), 1.0, 0.0),
-        ComplexF32 => using!(cgemm(Standard, Standard), [1.0, 0.0], [0.0; 2]),
-        ComplexF64 => using!(zgemm(Standard, Standard), [1.0, 0.0], [0.0; 2]),
+        F32 => tiled(matmul, factors, output, single),
+        F64 => tiled(matmul, factors, output, double),
+        ComplexF32 => tiled(
+            matmul,
+            factors,
+            output,
+            using!(cgemm(Standard, Standard), [1.0, 0.0], [0.0; 2]),
+        ),
+        ComplexF64 => tiled(
+            matmul,
+            factors,
+            output,
+            using!(zgemm(Standard, Standard), [1.0, 0.0], [0.0; 2]),
+        ),
         Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 | F16 | BF16 => {
             return Err(unsupported(matmul, matmul.element));
         }
@@ -55,29 +95,35 @@ pub(super) fn run(
 
 fn tiled<T: Pod + Send + Sync>(
     matmul: &MatmulBatch,
-    left: &[u8],
-    right: &[u8],
+    [left, right]: [&[u8]; 2],
     output: &mut [u8],
-    product: Product<T>,
+    Kernel { product, most }: Kernel<T>,
 ) {
     let &MatmulBatch { batch, m, n, k, .. } = matmul;
     let (left, right) = (cast_slice::<_, T>(left), cast_slice::<_, T>(right));
     let output = Shared::new(cast_slice_mut::<_, T>(output));
-    let tiles = |side: usize| batch * m.div_ceil(side) * n.div_ceil(side);
-    let mut side = TILE;
-    while side > LEAST_TILE && m.max(n) > LEAST_TILE && tiles(side) < Workers::current().count() {
-        side /= 2;
+    let tiles = |[height, width]: [usize; 2]| batch * m.div_ceil(height) * n.div_ceil(width);
+    let mut size = [m.min(most[0]), n.min(most[1])];
+    loop {
+        let longer = usize::from(size[1] > size[0]);
+        let for_each_thread = if size[longer] > TILE { SPARE_TILES } else { 1 };
+        if size[longer] <= LEAST_TILE || tiles(size) >= for_each_thread * Workers::current().count()
+        {
+            break;
+        }
+        size[longer] = size[longer].div_ceil(2).next_multiple_of(16);
     }
-    let (down, across) = (m.div_ceil(side), n.div_ceil(side));
-    let cost = (side.min(m) * side.min(n)).saturating_mul(k) / 4 + 256;
-    for_ranges(tiles(side), cost, &|range| {
+    let [height, width] = size;
+    let (down, across) = (m.div_ceil(height), n.div_ceil(width));
+    let cost = (height * width).saturating_mul(k) / 4 + 256;
+    for_ranges(tiles(size), cost, &|range| {
         for tile in range {
             let (item, row, column) = (
                 tile / across / down,
-                tile / across % down * side,
-                tile % across * side,
+                tile / across % down * height,
+                tile % across * width,
             );
-            let (rows, columns) = (side.min(m - row), side.min(n - column));
+            let (rows, columns) = (height.min(m - row), width.min(n - column));
             let a = factor(left, &matmul.left, item, [row, 0], [rows, k]);
             let b = factor(right, &matmul.right, item, [0, column], [k, columns]);
             let first = (item * m + row) * n + column;
