@@ -60,13 +60,17 @@ pub(crate) fn qr<T: ComplexField>(job: Job, a: &mut [T], q: &mut [T]) -> Result 
 
     q.fill(zero());
     q.iter_mut().step_by(m + 1).for_each(|x| *x = one());
-    householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
-        matrix(&a[..m * steps], m),
-        matrix(&scales, block),
-        Conj::No,
-        matrix_mut(q, m),
-        par,
-        stack,
-    );
+    // From the last block back, the columns before a block are still the identity's, and it leaves them so.
+    for first in (0..steps).step_by(block).rev() {
+        let end = steps.min(first + block);
+        householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
+            matrix(a, m).get(first.., first..end),
+            matrix(&scales, block).get(.., first..end),
+            Conj::No,
+            matrix_mut(q, m).get_mut(first.., first..),
+            par,
+            stack,
+        );
+    }
     Ok(())
 }

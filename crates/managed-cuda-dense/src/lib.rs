@@ -10,6 +10,7 @@
 
 mod factorize;
 mod spectra;
+mod symmetric;
 
 use faer::dyn_stack::{MemBuffer, StackReq};
 use faer::{MatMut, MatRef, Par, c64};
@@ -51,6 +52,15 @@ pub struct Job {
 }
 
 impl Job {
+    /// Runs `work` on one of the pool's threads. From outside, each of its many short parallel steps would
+    /// put this thread to sleep.
+    fn run<R: Send>(self, work: impl FnOnce() -> R + Send) -> R {
+        match self.threads {
+            0 | 1 => work(),
+            _ => rayon::scope(|_| work()),
+        }
+    }
+
     fn par(self) -> Par {
         match self.threads {
             0 | 1 => Par::Seq,
@@ -77,10 +87,10 @@ pub trait Dense: Sized {
     /// The singular values, largest first, and perhaps the thin or full `U` and `V`.
     fn svd(job: Job, a: &[Self], values: &mut [Self], vectors: Option<[&mut [Self]; 2]>) -> Result;
 
-    /// The eigenvalues of the Hermitian matrix with `a`'s lower triangle, least first.
+    /// The eigenvalues of the Hermitian matrix with `a`'s lower triangle, least first. It spoils `a`.
     fn hermitian_eigen(
         job: Job,
-        a: &[Self],
+        a: &mut [Self],
         values: &mut [Self],
         vectors: Option<&mut [Self]>,
     ) -> Result;
@@ -90,33 +100,33 @@ pub trait Dense: Sized {
 }
 
 macro_rules! instantiate {
-    ($($number:ty: $eigen:ident),*) => {$(
+    ($($number:ty: $hermitian:path, $eigen:ident);*) => {$(
         impl Dense for $number {
             fn lu(job: Job, a: &mut [Self], permutation: &mut [usize]) -> Result<bool> {
-                factorize::lu(job, a, permutation)
+                job.run(|| factorize::lu(job, a, permutation))
             }
             fn substitute(job: Job, a: &[Self], triangle: Triangle, b: &mut [Self]) {
-                factorize::substitute(job, a, triangle, b)
+                job.run(|| factorize::substitute(job, a, triangle, b))
             }
             fn cholesky(job: Job, a: &mut [Self]) -> Result {
-                factorize::cholesky(job, a)
+                job.run(|| factorize::cholesky(job, a))
             }
             fn qr(job: Job, a: &mut [Self], q: &mut [Self]) -> Result {
-                factorize::qr(job, a, q)
+                job.run(|| factorize::qr(job, a, q))
             }
             fn svd(job: Job, a: &[Self], values: &mut [Self], vectors: Option<[&mut [Self]; 2]>) -> Result {
-                spectra::svd(job, a, values, vectors)
+                job.run(|| spectra::svd(job, a, values, vectors))
             }
-            fn hermitian_eigen(job: Job, a: &[Self], values: &mut [Self], vectors: Option<&mut [Self]>) -> Result {
-                spectra::hermitian_eigen(job, a, values, vectors)
+            fn hermitian_eigen(job: Job, a: &mut [Self], values: &mut [Self], vectors: Option<&mut [Self]>) -> Result {
+                job.run(|| $hermitian(job, a, values, vectors))
             }
             fn eigen(job: Job, a: &[Self], values: &mut [c64], vectors: Option<&mut [c64]>) -> Result {
-                spectra::$eigen(job, a, values, vectors)
+                job.run(|| spectra::$eigen(job, a, values, vectors))
             }
         }
     )*};
 }
-instantiate!(f64: real_eigen, c64: complex_eigen);
+instantiate!(f64: symmetric::eigen, real_eigen; c64: spectra::hermitian_eigen, complex_eigen);
 
 fn matrix<T>(elements: &[T], rows: usize) -> MatRef<'_, T> {
     MatRef::from_column_major_slice(elements, rows, elements.len() / rows)

@@ -37,7 +37,7 @@ pub(crate) fn svd<T: ComplexField>(
         .map_err(|_| Failure::NoConvergence)
 }
 
-fn wanted(vectors: bool) -> ComputeEigenvectors {
+pub(crate) fn wanted(vectors: bool) -> ComputeEigenvectors {
     match vectors {
         true => ComputeEigenvectors::Yes,
         false => ComputeEigenvectors::No,

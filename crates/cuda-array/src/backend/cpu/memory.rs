@@ -141,7 +141,7 @@ pub(super) fn prefetch<T>(start: *const T, bytes: usize) {
 
 /// Makes the first touch of a large buffer take one fault for 2 MiB, not one for each 4 KiB.
 #[cfg(target_os = "linux")]
-fn prefer_huge_pages(bytes: &mut [u8]) {
+pub(super) fn prefer_huge_pages(bytes: &mut [u8]) {
     const HUGE_PAGE: usize = 2 << 20;
     let skip = bytes.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
     let len = bytes.len().saturating_sub(skip) / HUGE_PAGE * HUGE_PAGE;
@@ -153,7 +153,7 @@ fn prefer_huge_pages(bytes: &mut [u8]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_: &mut [u8]) {}
+pub(super) fn prefer_huge_pages(_: &mut [u8]) {}
 
 #[cfg(test)]
 mod tests {

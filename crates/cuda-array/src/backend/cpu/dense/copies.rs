@@ -3,11 +3,12 @@
 use std::ops::{Mul, Sub};
 
 use bytemuck::allocation::try_zeroed_vec;
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use managed_cuda_dense::{Dense, Failure};
 use num_complex::Complex;
 
-use crate::backend::cpu::parallel::Shared;
+use crate::backend::cpu::memory::prefer_huge_pages;
+use crate::backend::cpu::parallel::{Shared, for_ranges};
 use crate::routines::Signature;
 use crate::routines::dense::{Matrices, Task};
 
@@ -15,6 +16,8 @@ use crate::routines::dense::{Matrices, Task};
 pub(super) trait Wide:
     Dense
     + Pod
+    + Send
+    + Sync
     + PartialEq
     + From<f64>
     + Sub<Output = Self>
@@ -22,7 +25,7 @@ pub(super) trait Wide:
     + Mul<f64, Output = Self>
 {
     const ZERO: Self;
-    type Single: Pod;
+    type Single: Pod + Send + Sync;
 
     fn widen(single: Self::Single) -> Self;
     fn narrow(self) -> Self::Single;
@@ -76,20 +79,30 @@ impl Wide for Complex<f64> {
     }
 }
 
-pub(super) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Failure> {
-    try_zeroed_vec(len).map_err(|()| Failure::NoRoom(len.saturating_mul(size_of::<T>())))
+pub(super) fn zeroed<T: Pod>(len: usize) -> Result<Vec<T>, Failure> {
+    let no_room = |()| Failure::NoRoom(len.saturating_mul(size_of::<T>()));
+    let mut zeros = try_zeroed_vec(len).map_err(no_room)?;
+    prefer_huge_pages(cast_slice_mut(&mut zeros));
+    Ok(zeros)
 }
 
-/// Visits each row and column, in an order that suits both layouts' cache lines.
-fn in_bands([rows, columns]: [usize; 2], mut visit: impl FnMut(usize, usize)) {
+/// Fills lines of `len` elements from the number of the line and the place in it. A few are filled
+/// together, so that a source of the other layout is read a cache line at a time.
+fn fill<T: Send>(lines: &mut [T], len: usize, element: impl Fn(usize, usize) -> T + Sync) {
     const BAND: usize = 8;
-    for top in (0..rows).step_by(BAND) {
-        for column in 0..columns {
-            for row in top..rows.min(top + BAND) {
-                visit(row, column);
+    let (count, lines) = (lines.len() / len, Shared::new(lines));
+    for_ranges(count.div_ceil(BAND), 4 * BAND * len, &|bands| {
+        for first in bands.map(|band| band * BAND) {
+            let end = count.min(first + BAND);
+            // SAFETY: each call has its own bands.
+            let band = unsafe { lines.part(first * len..end * len) };
+            for at in 0..len {
+                for line in first..end {
+                    band[(line - first) * len + at] = element(line, at);
+                }
             }
         }
-    }
+    });
 }
 
 /// An input.
@@ -124,14 +137,12 @@ impl<'a> Source<'a> {
             false => (&[], cast_slice(self.bytes)),
         };
         let mut copy = zeroed(rows * columns)?;
-        in_bands([rows, columns], |row, column| {
-            if task.reads(row, column) {
-                let at = start + row * down + column * across;
-                copy[column * rows + row] = if self.single {
-                    W::widen(singles[at])
-                } else {
-                    doubles[at]
-                };
+        fill(&mut copy, rows, |column, row| {
+            let at = start + row * down + column * across;
+            match (task.reads(row, column), self.single) {
+                (false, _) => W::ZERO,
+                (true, true) => W::widen(singles[at]),
+                (true, false) => doubles[at],
             }
         });
         Ok(copy)
@@ -174,22 +185,16 @@ impl<'a> Target<'a> {
     pub(super) unsafe fn write<W: Wide>(
         &self,
         matrix: usize,
-        size: [usize; 2],
-        element: impl Fn(usize, usize) -> W,
+        columns: usize,
+        element: impl Fn(usize, usize) -> W + Sync,
     ) {
         // SAFETY: as the caller promises.
         match (unsafe { self.share(matrix) }, self.single) {
             (None, _) => {}
-            (Some(bytes), true) => {
-                let singles: &mut [W::Single] = cast_slice_mut(bytes);
-                in_bands(size, |i, j| {
-                    singles[i * size[1] + j] = element(i, j).narrow()
-                });
-            }
-            (Some(bytes), false) => {
-                let doubles: &mut [W] = cast_slice_mut(bytes);
-                in_bands(size, |i, j| doubles[i * size[1] + j] = element(i, j));
-            }
+            (Some(bytes), true) => fill(cast_slice_mut(bytes), columns, |i, j| {
+                element(i, j).narrow()
+            }),
+            (Some(bytes), false) => fill(cast_slice_mut(bytes), columns, element),
         }
     }
 

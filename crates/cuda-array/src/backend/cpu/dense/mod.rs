@@ -128,27 +128,27 @@ impl One<'_> {
             }
             Task::Cholesky => {
                 W::cholesky(job, &mut a)?;
-                self.write(
-                    0,
-                    [n, n],
-                    |i, j| if i >= j { a[j * n + i] } else { W::ZERO },
-                );
+                self.write(0, n, |i, j| if i >= j { a[j * n + i] } else { W::ZERO });
             }
             Task::Lu => {
                 let (permutation, odd) = self.lu(&mut a)?;
                 self.write_whole(0, m, &a);
                 // SAFETY: only this value writes this matrix's results.
                 unsafe { self.targets[1].write_indices(self.matrix, &permutation) };
-                self.write(2, [1, 1], |_, _| if odd { -1.0 } else { 1.0 });
+                self.write(2, 1, |_, _| if odd { -1.0 } else { 1.0 });
             }
             Task::Qr { full } => {
                 let inner = if full { m } else { k };
                 let (mut q, unit) = (zeroed::<W>(m * inner)?, normalize(&mut a));
                 W::qr(job, &mut a, &mut q)?;
                 self.write_whole(0, m, &q);
-                self.write(1, [k, n], |i, j| {
-                    if i <= j { a[j * m + i] * unit } else { W::ZERO }
-                });
+                self.write(
+                    1,
+                    n,
+                    |i, j| {
+                        if i <= j { a[j * m + i] * unit } else { W::ZERO }
+                    },
+                );
             }
             Task::SingularValues | Task::Svd { .. } => {
                 let widths = match task {
@@ -164,22 +164,22 @@ impl One<'_> {
                     &mut values,
                     (widths[0] > 0).then_some([&mut u, &mut v]),
                 )?;
-                self.write(0, [k, 1], |i, _| values[i].real() * unit);
+                self.write(0, 1, |i, _| values[i].real() * unit);
                 self.write_whole(1, m, &u);
                 self.write_whole(2, n, &v);
             }
             Task::HermitianEigen { vectors } => {
                 let mut u = zeroed::<W>(n * n * usize::from(vectors))?;
                 let (mut values, unit) = (zeroed::<W>(n)?, normalize(&mut a));
-                W::hermitian_eigen(job, &a, &mut values, vectors.then_some(&mut u))?;
-                self.write(0, [n, 1], |i, _| values[i].real() * unit);
+                W::hermitian_eigen(job, &mut a, &mut values, vectors.then_some(&mut u))?;
+                self.write(0, 1, |i, _| values[i].real() * unit);
                 self.write_whole(1, n, &u);
             }
             Task::Eigen { vectors } => {
                 let mut u = zeroed(n * n * usize::from(vectors))?;
                 let (mut values, unit) = (zeroed(n)?, normalize(&mut a));
                 W::eigen(job, &a, &mut values, vectors.then_some(&mut u))?;
-                self.write(0, [n, 1], |i, _| values[i] * unit);
+                self.write(0, 1, |i, _| values[i] * unit);
                 self.write_whole(1, n, &u);
             }
         }
@@ -200,17 +200,20 @@ impl One<'_> {
         }
     }
 
-    fn write<W: Wide>(&self, output: usize, size: [usize; 2], element: impl Fn(usize, usize) -> W) {
+    fn write<W: Wide>(
+        &self,
+        output: usize,
+        columns: usize,
+        element: impl Fn(usize, usize) -> W + Sync,
+    ) {
         // SAFETY: only this value writes this matrix's results.
-        unsafe { self.targets[output].write(self.matrix, size, element) }
+        unsafe { self.targets[output].write(self.matrix, columns, element) }
     }
 
     /// Writes a column-major matrix, unless it is empty because the task has no such output.
     fn write_whole<W: Wide>(&self, output: usize, rows: usize, elements: &[W]) {
         if !elements.is_empty() {
-            self.write(output, [rows, elements.len() / rows], |i, j| {
-                elements[j * rows + i]
-            });
+            self.write(output, elements.len() / rows, |i, j| elements[j * rows + i]);
         }
     }
 
