@@ -37,7 +37,7 @@ pub use self::factors::{Lu, Qr};
 pub use self::iterative::{Iteration, Operator, Solution};
 pub use self::norms::MatrixNorm;
 pub use self::solve::Triangle;
-pub use self::sparse::SparseArray;
+pub use self::sparse::{SparseArray, SparseIndex};
 pub use self::spectra::{Eigen, HermitianEigen, Svd};
 use crate::element::{float_limits, inexact_scalar, type_of};
 use crate::{Array, Fourier, Result};

@@ -120,6 +120,22 @@ fn a_capture_takes_a_sparse_product_but_no_solve() -> Outcome {
     Ok(())
 }
 
+fn without_cusolver_only_large_factorisations_fail() -> Outcome {
+    if !test_support::in_child() {
+        let absent = ["MANAGED_CUDA_LIB_CUSOLVER", "MANAGED_CUDA_LIB_CUSPARSE"];
+        return test_support::rerun(&absent.map(|name| (name, "absent.so"))).map(drop);
+    }
+    let device = ArrayDevice::cuda(0)?;
+    let twice = |n| Array::<f64>::eye(&device, n).map(|identity| identity * 2.0);
+    let error = twice(40)?.inverse()?.eval().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NotInstalled);
+    assert!(error.to_string().contains("cuSOLVER"), "{error}");
+    assert_eq!(twice(4)?.inverse()?.trace()?.item()?, 2.0);
+    let sparse = SparseArray::from_dense(&twice(40)?)?;
+    assert_eq!(sparse.matmul(&twice(40)?)?.trace()?.item()?, 160.0);
+    Ok(())
+}
+
 fn kernels_reach_beyond_32_bits() -> Outcome {
     const LEN: usize = (1 << 31) + 18;
     let device = ArrayDevice::cuda(0)?;
@@ -136,6 +152,7 @@ fn kernels_reach_beyond_32_bits() -> Outcome {
 
 register!(needs: [Gpu, Nvrtc], heavy;
     kernels_reach_beyond_32_bits,
+    without_cusolver_only_large_factorisations_fail,
     iterations_reach_the_tolerance_in_other_types,
 );
 register!(needs: [Gpu, Nvrtc, Cublas, Cusolver]; errors_name_the_matrix_and_the_pivot);

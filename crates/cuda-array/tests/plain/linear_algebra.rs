@@ -1,7 +1,7 @@
 //! Linear algebra on the CPU, and what does not depend on the device.
 
 use cuda_array::linalg::{Iteration, MatrixNorm, SparseArray};
-use cuda_array::{Array, ArrayDevice, Complex, ErrorKind};
+use cuda_array::{Array, ArrayDevice, Complex, ErrorKind, s};
 use test_support::Outcome;
 
 use crate::linalg::dense::Input::*;
@@ -40,6 +40,59 @@ fn one_large_matrix_is_shared_among_threads() -> Outcome {
     assert!((a.solve(&b)? - 1.0).abs().max(..)?.item()? < 1e-10);
     let qr = a.qr()?;
     assert!((qr.q().matmul(qr.r())? - &a).abs().max(..)?.item()? < 1e-12);
+    Ok(())
+}
+
+#[test]
+fn a_large_symmetric_matrix_is_diagonalised_panel_by_panel() -> Outcome {
+    let (device, n) = (ArrayDevice::cpu(), 163);
+    let noise = Array::<f64>::normal(&device, [n, n], 1)?;
+    // The zeros leave some columns with nothing to reflect.
+    let block = noise.slice(s![..100, ..100])?.pad([(0, 63); 2], 0.0)?;
+    for a in [noise, block].map(|a| &a + a.transpose()) {
+        let eigen = a.tril(0)?.eigh()?;
+        let (values, v) = (eigen.values(), eigen.vectors());
+        let errors = [
+            a.matmul(v)? - v * values,
+            v.transpose().matmul(v)? - Array::<f64>::eye(&device, n)?,
+            a.eigenvalues_hermitian()? - values,
+        ];
+        for error in errors {
+            assert!(error.abs().max(..)?.item()? < 1e-12);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_matrix_times_a_vector_is_exact_for_whole_numbers() -> Outcome {
+    for [m, k] in [[7, 4135], [1030, 5]] {
+        let whole = |shape: &[usize]| {
+            Array::<f32>::normal(&ArrayDevice::cpu(), shape, 1)?
+                .round()
+                .eval()
+        };
+        let x = whole(&[k, 2])?;
+        let x = || x.slice(s![.., 1]);
+        for (stored, order) in [(whole(&[m, k])?, [0, 1]), (whole(&[k, m])?, [1, 0])] {
+            let a = stored.permute(order)?;
+            let wanted = (&a * x()?).sum(1)?.to_vec()?;
+            assert_eq!(a.matmul(&x()?)?.to_vec()?, wanted);
+            assert_eq!(x()?.matmul(&a.transpose())?.to_vec()?, wanted);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_residual_that_grows_is_said_to_have_grown() -> Outcome {
+    let a = matrix([[1.0, 0.0], [0.0, 1e4]]);
+    let b = Array::from_nested(a.device(), &[10.0, 1.0])?;
+    let error = Iteration::new()
+        .max_steps(1)
+        .conjugate_gradients(&a, &b)
+        .unwrap_err();
+    assert!(error.to_string().contains("has grown"), "{error}");
     Ok(())
 }
 

@@ -183,6 +183,10 @@ impl<'r, 'a, T: Field> Run<'r, 'a, T> {
         let reached =
             format!("{residual:.2e} after {steps} steps, above the tolerance of {tolerance:.2e}");
         let problem = match steps >= self.max_steps {
+            true if residual > self.start => format!(
+                "the residual has grown to {reached}; unless that was too few steps, the matrix is \
+                 singular or unsuited to this method"
+            ),
             true => format!(
                 "the residual is still {reached}; raise `max_steps`, or give a preconditioner"
             ),

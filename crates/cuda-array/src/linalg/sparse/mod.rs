@@ -5,12 +5,13 @@ mod rows;
 use std::fmt;
 
 use self::rows::Rows;
+pub use self::rows::SparseIndex;
 use super::Field;
 use crate::error::require;
 use crate::graph::Expr;
 use crate::routines::sparse::{SparseProduct, blocks};
 use crate::shape::checked_len;
-use crate::{Array, ArrayDevice, Integer, Result, host};
+use crate::{Array, ArrayDevice, Result, host};
 
 /// A sparse matrix on an [`ArrayDevice`], in compressed rows.
 ///
@@ -65,7 +66,7 @@ impl<T: Field> SparseArray<T> {
     /// # Errors
     /// If the lengths differ, or an index is outside the shape. The error names its position.
     #[doc(alias = "coo")]
-    pub fn from_triplets<I: Integer>(
+    pub fn from_triplets<I: SparseIndex>(
         device: &ArrayDevice,
         shape: [usize; 2],
         rows: &[I],
@@ -88,7 +89,7 @@ impl<T: Field> SparseArray<T> {
     /// assert_eq!(a.diagonal()?.to_vec()?, [4.0, 5.0]);
     /// # Ok::<(), cuda_array::Error>(())
     /// ```
-    pub fn from_csr<I: Integer>(
+    pub fn from_csr<I: SparseIndex>(
         device: &ArrayDevice,
         shape: [usize; 2],
         offsets: &[I],

@@ -1,5 +1,7 @@
 //! Compressed rows on the host, where a structure is checked and sorted before any device sees it.
 
+use std::fmt::Display;
+
 use crate::error::require;
 use crate::host::zeroed;
 use crate::linalg::Field;
@@ -7,6 +9,36 @@ use crate::{Error, ErrorKind, Integer, Result};
 
 /// The most rows, columns and stored values, which leaves indexes of 32 bits some room.
 const MOST: usize = 4_000_000_000;
+
+/// What the indices of a [`SparseArray`](super::SparseArray) may be given as: `usize`, or any [`Integer`].
+///
+/// ```
+/// # use cuda_array::{ArrayDevice, linalg::SparseArray};
+/// let places: Vec<usize> = (0..3).collect();
+/// let identity = SparseArray::from_triplets(&ArrayDevice::cpu(), [3, 3], &places, &places, &[1.0f32; 3])?;
+/// assert_eq!(identity.diagonal()?.to_vec()?, [1.0; 3]);
+/// # Ok::<(), cuda_array::Error>(())
+/// ```
+#[expect(private_bounds, reason = "it is sealed")]
+pub trait SparseIndex: Sealed {}
+
+trait Sealed: Copy + Display {
+    fn widened(self) -> i128;
+}
+
+impl<I: Integer> SparseIndex for I {}
+impl<I: Integer> Sealed for I {
+    fn widened(self) -> i128 {
+        self.whole().unwrap_or(-1)
+    }
+}
+
+impl SparseIndex for usize {}
+impl Sealed for usize {
+    fn widened(self) -> i128 {
+        self as i128
+    }
+}
 
 /// `offsets` starts at 0, never falls, and ends at the length of the others. Each column is inside
 /// the matrix.
@@ -28,10 +60,15 @@ fn check_size(name: &str, shape: [usize; 2], stored: usize) -> Result<()> {
 }
 
 /// The indices, if each is below `extent`. `what` is "row" or "column".
-fn checked<I: Integer>(name: &str, what: &str, indices: &[I], extent: usize) -> Result<Vec<u32>> {
+fn checked<I: SparseIndex>(
+    name: &str,
+    what: &str,
+    indices: &[I],
+    extent: usize,
+) -> Result<Vec<u32>> {
     let mut narrow = zeroed(indices.len())?;
     for (position, (slot, index)) in narrow.iter_mut().zip(indices).enumerate() {
-        let whole = index.whole().unwrap_or(-1);
+        let whole = index.widened();
         require!(
             (0..extent as i128).contains(&whole),
             "{name}: the {what} index at position {position} is {index}, \
@@ -44,7 +81,7 @@ fn checked<I: Integer>(name: &str, what: &str, indices: &[I], extent: usize) -> 
 
 impl<T: Field> Rows<T> {
     /// Keeps the entries in their order.
-    pub(super) fn from_csr<I: Integer>(
+    pub(super) fn from_csr<I: SparseIndex>(
         shape: [usize; 2],
         offsets: &[I],
         columns: &[I],
@@ -67,7 +104,7 @@ impl<T: Field> Rows<T> {
                 previous
             };
             let most = if row == 0 { 0 } else { stored as i128 };
-            previous = offset.whole().unwrap_or(-1);
+            previous = offset.widened();
             require!(
                 (least..=most).contains(&previous),
                 "{name}: offset {row} is {offset}, but the offsets must rise from 0 to the {stored} values"
@@ -82,7 +119,7 @@ impl<T: Field> Rows<T> {
     }
 
     /// Sorts by row and then column, and sums repeated entries in the order given.
-    pub(super) fn from_triplets<I: Integer>(
+    pub(super) fn from_triplets<I: SparseIndex>(
         shape: [usize; 2],
         rows: &[I],
         columns: &[I],
