@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from factorisations import ensure_factors
 from peer import Job, ensure_close, peer
 
 
@@ -14,18 +15,7 @@ def dense(name: str, shape: tuple[int, ...]) -> Job:
     if name in ("cholesky", "eigh"):
         a = a @ a.mT + shape[-1] * torch.eye(shape[-1], device="cuda")
     b = a.sum(-1, keepdim=True)
-
-    def check(result: Any) -> None:
-        if name == "solve":
-            found, wanted = a @ result, b
-        elif name == "cholesky":
-            found, wanted = result @ result.mT, a
-        elif name == "qr":
-            found, wanted = result[0] @ result[1], a
-        else:
-            found, wanted = (result[1] * result[0]) @ result[1].mT, a
-        ensure_close(found[-16:].cpu().numpy(), wanted[-16:].cpu().numpy(), 1e-3)
-
+    check = partial(ensure_factors, name, a, b)
     operands = (a, b) if name == "solve" else (a,)
     return Job(partial(getattr(torch.linalg, name), *operands), check, torch.cuda.synchronize)
 

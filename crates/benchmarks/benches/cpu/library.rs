@@ -1,7 +1,7 @@
 //! Transforms, convolutions and matrix products.
 
 use benchmarks::{Bench, Result, Row, ensure_close};
-use cuda_array::{Array, ArrayDevice, Complex, Mode};
+use cuda_array::{Array, ArrayDevice, Complex, Float, Mode};
 
 use crate::job::{N, against_numpy, check, input, measure};
 use crate::views::padded;
@@ -80,15 +80,26 @@ pub(crate) fn fftconvolve_host(bench: &Bench) -> Result {
 }
 
 pub(crate) fn matmul(bench: &Bench) -> Result {
-    const SIDE: usize = 2048;
-    let ((a, x), (b, y)) = (
-        input::<f32>(&[SIDE, SIDE], 1)?,
-        input::<f32>(&[SIDE, SIDE], 2)?,
-    );
+    product::<f32>(bench.row(), [2048; 3], false)?;
+    product::<f64>(bench.case("f64"), [2048; 3], false)?;
+    product::<f32>(bench.case("odd"), [1001, 1003, 999], false)?;
+    product::<f32>(bench.case("transposed"), [2048; 3], true)?;
+    product::<f32>(bench.case("vector"), [N, N, 1], false)
+}
+
+/// Times `[m, k] × [k, n]`, perhaps with a transposed view as the second factor.
+fn product<T: Float + Into<f64>>(row: Row<'_>, [m, k, n]: [usize; 3], transposed: bool) -> Result {
+    let (stored, [down, across]) = if transposed {
+        ([n, k], [1, k])
+    } else {
+        ([k, n], [n, 1])
+    };
+    let ((a, x), (b, y)) = (input::<T>(&[m, k], 1)?, input::<T>(&stored, 2)?);
+    let b = if transposed { b.transpose() } else { b };
     let expected = |i| {
-        (0..SIDE)
-            .map(|k| x(i / SIDE * SIDE + k) * y(k * SIDE + i % SIDE))
+        (0..k)
+            .map(|l| x(i / n * k + l) * y(l * down + i % n * across))
             .sum()
     };
-    measure(bench.row(), || a.matmul(&b), expected)
+    measure(row, || a.matmul(&b), expected)
 }

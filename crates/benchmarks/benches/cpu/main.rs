@@ -9,6 +9,7 @@ mod growth;
 mod indexing;
 mod job;
 mod library;
+mod linalg;
 mod views;
 
 use std::{fs, process::ExitCode};
@@ -35,6 +36,10 @@ const ROWS: &[(&str, RowFunction)] = &[
     ("take", indexing::take),
     ("compress", indexing::compress),
     ("bincount", indexing::bincount),
+    ("dense", linalg::dense),
+    ("small_solve", linalg::small_solve),
+    ("small_matmul", linalg::small_matmul),
+    ("sparse_cg", linalg::sparse_cg),
     ("growth", growth::growth),
 ];
 

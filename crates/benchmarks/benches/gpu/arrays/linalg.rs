@@ -1,155 +1,30 @@
-//! Factorisations of one large matrix and of many small ones, and conjugate gradients.
+//! Linear algebra, against PyTorch and CuPy.
 
-use benchmarks::{Bench, Result, Row, TargetRatio, ensure_close};
-use cuda_array::linalg::{Iteration, SparseArray};
-use cuda_array::{AnyArray, Array, ArrayDevice, Keep, eval_all};
+#[path = "../../linalg/jobs.rs"]
+mod jobs;
+
+use benchmarks::{Bench, Result, TargetRatio};
+use cuda_array::ArrayDevice;
 
 use super::{Input, measure_with_copy, ours};
 
-type Matrices = Array<f32>;
-
-/// A factorisation, as the factors that give the matrix back. A flag says that one is transposed, and a
-/// factor with one axis fewer is a diagonal.
-type Factors = Vec<(Matrices, bool)>;
-
-fn general(shape: &[usize]) -> Result<Matrices> {
-    Ok(Array::normal(&ArrayDevice::cuda(0)?, shape, 1)?.eval()?)
-}
-
-fn positive_definite(shape: &[usize]) -> Result<Matrices> {
-    let (a, n) = (general(shape)?, shape[shape.len() - 1]);
-    let index = Array::<f32>::arange(a.device(), 0.0, n as f32, 1.0)?;
-    let shift = index.insert_axis(1)?.equal(&index)?.cast::<f32>() * n as f32;
-    Ok((a.matmul(&a.adjoint()?)? + shift).eval()?)
-}
-
-/// The product of the last of some `n` x `n` matrices and a vector.
-fn times(matrices: &Matrices, transposed: bool, vector: &[f64]) -> Result<Vec<f64>> {
-    let (all, n) = (matrices.to_vec()?, vector.len());
-    let last = &all[all.len() - n * n..];
-    let mut product = vec![0.0; n];
-    for (at, &element) in last.iter().enumerate() {
-        let (i, j) = if transposed {
-            (at % n, at / n)
-        } else {
-            (at / n, at % n)
-        };
-        product[i] += f64::from(element) * vector[j];
-    }
-    Ok(product)
-}
-
-/// The last `n` elements.
-fn tail(array: &Matrices, n: usize) -> Result<Vec<f64>> {
-    Ok(array.to_vec()?[array.len() - n..]
-        .iter()
-        .map(|&x| x.into())
-        .collect())
-}
-
-fn solve(row: Row<'_>, shape: &[usize]) -> Result {
-    let (a, n) = (general(shape)?, shape[shape.len() - 1]);
-    let b = a.sum(Keep(-1))?.eval()?;
-    let check = |(): &mut (), x: Matrices| {
-        ensure_close(&times(&a, false, &tail(&x, n)?)?, &tail(&b, n)?, 1e-3)
-    };
-    row.contender("ours", (), super::evaluator(|| a.solve(&b)), check)
-        .measure()
-}
-
-fn factorize(
-    row: Row<'_>,
-    a: &Matrices,
-    factors: fn(&Matrices) -> cuda_array::Result<Factors>,
-) -> Result {
-    let work = |(): &mut ()| {
-        let factors = factors(a)?;
-        eval_all(
-            &factors
-                .iter()
-                .map(|it| &it.0 as &dyn AnyArray)
-                .collect::<Vec<_>>(),
-        )?;
-        a.device().synchronize()?;
-        Ok(factors)
-    };
-    let check = |(): &mut (), factors: Factors| {
-        let n = a.shape()[a.rank() - 1];
-        let probe: Vec<f64> = (0..n).map(|i| (i as f64).sin()).collect();
-        let mut image = probe.clone();
-        for (factor, transposed) in factors.iter().rev() {
-            image = match factor.rank() < a.rank() {
-                true => tail(factor, n)?
-                    .iter()
-                    .zip(image)
-                    .map(|(d, x)| d * x)
-                    .collect(),
-                false => times(factor, *transposed, &image)?,
-            };
-        }
-        ensure_close(&image, &times(a, false, &probe)?, 1e-3)
-    };
-    row.contender("ours", (), work, check).measure()
-}
-
-fn cholesky(row: Row<'_>, shape: &[usize]) -> Result {
-    factorize(row, &positive_definite(shape)?, |a| {
-        a.cholesky().map(|l| vec![(l.clone(), false), (l, true)])
-    })
-}
-
-fn qr(row: Row<'_>, shape: &[usize]) -> Result {
-    factorize(row, &general(shape)?, |a| {
-        a.qr()
-            .map(|qr| vec![(qr.q().clone(), false), (qr.r().clone(), false)])
-    })
-}
-
-fn eigh(row: Row<'_>, shape: &[usize]) -> Result {
-    factorize(row, &positive_definite(shape)?, |a| {
-        let eigen = a.eigh()?;
-        let vectors = |transposed| (eigen.vectors().clone(), transposed);
-        Ok(vec![
-            vectors(false),
-            (eigen.values().clone(), false),
-            vectors(true),
-        ])
-    })
-}
-
-type Job = fn(Row<'_>, &[usize]) -> Result;
-
-fn against_torch(bench: &Bench, jobs: &[(&str, Job)], shape: &[usize], speed: f64) -> Result {
-    let mut wanted = jobs.iter().filter(|(name, _)| bench.wants(name));
-    wanted.try_for_each(|(name, job)| {
-        job(
-            bench
-                .case(name)
-                .target(TargetRatio::speed_at_least(speed, "torch")),
-            shape,
-        )
-    })
-}
-
 pub(crate) fn dense(bench: &Bench) -> Result {
-    let jobs: [(_, Job); 4] = [
-        ("solve", solve),
-        ("cholesky", cholesky),
-        ("qr", qr),
-        ("eigh", eigh),
-    ];
-    against_torch(bench, &jobs, &[4096, 4096], 0.97)
+    jobs::cases(
+        bench,
+        &ArrayDevice::cuda(0)?,
+        &jobs::DENSE,
+        &[4096; 2],
+        (0.97, "torch"),
+    )
 }
 
 pub(crate) fn small_solve(bench: &Bench) -> Result {
-    let shape = [10_000, 16, 16];
-    solve(
-        bench
-            .row()
-            .target(TargetRatio::speed_at_least(2.0, "torch")),
-        &shape,
-    )?;
-    against_torch(bench, &[("cholesky", cholesky), ("qr", qr)], &shape, 1.0)
+    let (device, shape) = (ArrayDevice::cuda(0)?, jobs::SMALL_SHAPE);
+    let row = bench
+        .row()
+        .target(TargetRatio::speed_at_least(2.0, "torch"));
+    jobs::solve(row, &device, &shape)?;
+    jobs::cases(bench, &device, &jobs::SMALL, &shape, (1.0, "torch"))
 }
 
 pub(crate) fn small_matmul(bench: &Bench) -> Result {
@@ -168,48 +43,6 @@ pub(crate) fn small_matmul(bench: &Bench) -> Result {
 }
 
 pub(crate) fn sparse_cg(bench: &Bench) -> Result {
-    const SIDE: usize = 2048;
-    const LEN: usize = SIDE * SIDE;
-    let entries = |at: usize| {
-        let (y, x) = (at / SIDE, at % SIDE);
-        let places = [
-            (y.wrapping_sub(1), x),
-            (y, x.wrapping_sub(1)),
-            (y, x),
-            (y, x + 1),
-            (y + 1, x),
-        ];
-        let inside = places.into_iter().filter(|&(y, x)| y < SIDE && x < SIDE);
-        inside.map(move |(y, x)| (y * SIDE + x, if y * SIDE + x == at { 4.0f32 } else { -1.0 }))
-    };
-    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-    for at in 0..LEN {
-        for (column, value) in entries(at) {
-            columns.push(column as u32);
-            values.push(value);
-        }
-        offsets.push(values.len() as u32);
-    }
-    let b = general(&[LEN])?;
-    let a = SparseArray::from_csr(b.device(), [LEN; 2], &offsets, &columns, &values)?;
-
-    let work = |(): &mut ()| {
-        Ok(Iteration::new()
-            .tolerance(0.0)
-            .max_steps(200)
-            .accept_last()
-            .conjugate_gradients(&a, &b)?)
-    };
     let row = bench.row().target(TargetRatio::speed_at_least(2.0, "cupy"));
-    let row = row.contender("ours", (), work, |(), solution| {
-        benchmarks::ensure_equal(&[solution.steps()], &[200])?;
-        let x = tail(solution.x(), LEN)?;
-        let product = (0..LEN).map(|at| {
-            entries(at)
-                .map(|(column, value)| f64::from(value) * x[column])
-                .sum()
-        });
-        ensure_close(&product.collect::<Vec<f64>>(), &tail(&b, LEN)?, 0.3)
-    });
-    row.measure()
+    jobs::sparse_cg(row, &ArrayDevice::cuda(0)?, 2048)
 }
