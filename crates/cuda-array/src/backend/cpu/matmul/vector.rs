@@ -11,7 +11,7 @@ use crate::routines::matmul::MatmulBatch;
 
 /// The lines of the matrix that are read side by side.
 const GROUP: usize = 4;
-const LANES: usize = 16;
+const LANES: usize = 8;
 /// The terms that are added one after another before their sum joins the rest, which limits rounding.
 const RUN: usize = 256;
 
@@ -19,7 +19,7 @@ pub(super) fn kernel<T>(&MatmulBatch { m, k, n, .. }: &MatmulBatch) -> Option<Ke
 where
     T: Pod + AddAssign + Mul<Output = T>,
 {
-    (m.min(n) == 1 && k.max(m * n) >= 2 * LANES).then_some(Kernel {
+    (m.min(n) == 1 && k.max(m * n) >= 4 * LANES).then_some(Kernel {
         product: product::<T>,
         most: [TILE; 2],
     })
@@ -74,20 +74,31 @@ fn add_rows<'a, T: Pod + AddAssign + Mul<Output = T>>(
         let rows: [_; GROUP] =
             std::array::from_fn(|at| row(last.min(group * GROUP + at)).as_chunks::<LANES>());
         let mut sums = [[T::zeroed(); LANES]; GROUP];
+        let [p, q, r, s] = rows.map(|(row, _)| &row[..chunks.len()]);
         for (at, x) in chunks.iter().enumerate() {
-            for (sums, (row, _)) in sums.iter_mut().zip(rows) {
-                let row = row[at];
-                for lane in 0..LANES {
-                    sums[lane] += row[lane] * x[lane];
-                }
-            }
+            add_products(&mut sums[0], &p[at], x);
+            add_products(&mut sums[1], &q[at], x);
+            add_products(&mut sums[2], &r[at], x);
+            add_products(&mut sums[3], &s[at], x);
         }
+        // Seeing the totals across lanes, the compiler would vectorise the loop above across rows.
         for ((y, sums), (_, rest)) in y.iter_mut().zip(std::hint::black_box(sums)).zip(rows) {
             let mut total = T::zeroed();
             sums.into_iter().for_each(|sum| total += sum);
             rest.iter().zip(odd).for_each(|(&a, &x)| total += a * x);
             *y += total;
         }
+    }
+}
+
+#[inline(always)]
+fn add_products<T: Pod + AddAssign + Mul<Output = T>>(
+    sums: &mut [T; LANES],
+    a: &[T; LANES],
+    x: &[T; LANES],
+) {
+    for lane in 0..LANES {
+        sums[lane] += a[lane] * x[lane];
     }
 }
 
