@@ -188,6 +188,7 @@ fn symmetric_product<'a>(job: Job, a: &[f64], x: &[f64], sums: &'a mut [f64]) ->
             a,
             pitch,
             count: end - first,
+            backward: len % 2 == 1,
             x,
             y,
         });
@@ -211,6 +212,8 @@ struct Columns<'a> {
     a: &'a [f64],
     pitch: usize,
     count: usize,
+    /// Every other product starts where the last one ended, with columns that are still in the cache.
+    backward: bool,
     x: &'a [f64],
     y: &'a mut [f64],
 }
@@ -226,10 +229,13 @@ impl WithSimd for Columns<'_> {
             a,
             pitch,
             count,
+            backward,
             x,
             y,
         } = self;
-        for first in (0..count).step_by(GROUP) {
+        let groups = count.div_ceil(GROUP);
+        for turn in 0..groups {
+            let first = GROUP * if backward { groups - 1 - turn } else { turn };
             let end = count.min(first + GROUP);
             // Whole groups have vectors below their top rows, which take any odd elements too.
             let top = match end - first {
