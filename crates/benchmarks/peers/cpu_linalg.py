@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from factorisations import ensure_factors
+from factorisations import add_dense_rows, ensure_factors
 from peer import Job, ensure_close, peer
 from scipy import sparse
 from scipy.sparse.linalg import cg
@@ -18,11 +18,7 @@ def dense(name: str, shape: tuple[int, ...]) -> Job:
     return Job(partial(getattr(np.linalg, name), *operands), partial(ensure_factors, name, a, b))
 
 
-for routine in ("solve", "cholesky", "qr", "eigh"):
-    peer(f"dense/{routine}", "numpy")(partial(dense, routine, (2048, 2048)))
-peer("small_solve", "numpy")(partial(dense, "solve", (10_000, 16, 16)))
-for routine in ("cholesky", "qr"):
-    peer(f"small_solve/{routine}", "numpy")(partial(dense, routine, (10_000, 16, 16)))
+add_dense_rows("numpy", dense, 2048)
 
 
 @peer("sparse_cg", "numpy")

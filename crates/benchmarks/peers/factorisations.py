@@ -1,8 +1,18 @@
-"""The check of a dense routine's result, for NumPy's arrays and PyTorch's tensors alike."""
+"""What the dense rows share between NumPy and PyTorch: their ids, and the check of a result."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from peer import ensure_close
+from peer import Job, ensure_close, peer
+
+
+def add_dense_rows(key: str, job: Callable[[str, tuple[int, ...]], Job], order: int) -> None:
+    """Registers the `job` of each routine, for one matrix of this order and for many small ones."""
+    for name in ("solve", "cholesky", "qr", "eigh"):
+        peer(f"dense/{name}", key)(partial(job, name, (order, order)))
+    for variant, name in (("", "solve"), ("/cholesky", "cholesky"), ("/qr", "qr")):
+        peer(f"small_solve{variant}", key)(partial(job, name, (10_000, 16, 16)))
 
 
 def ensure_factors(name: str, a: Any, b: Any, result: Any) -> None:

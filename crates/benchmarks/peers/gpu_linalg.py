@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from factorisations import ensure_factors
+from factorisations import add_dense_rows, ensure_factors
 from peer import Job, ensure_close, peer
 
 
@@ -20,11 +20,7 @@ def dense(name: str, shape: tuple[int, ...]) -> Job:
     return Job(partial(getattr(torch.linalg, name), *operands), check, torch.cuda.synchronize)
 
 
-for routine in ("solve", "cholesky", "qr", "eigh"):
-    peer(f"dense/{routine}", "torch")(partial(dense, routine, (4096, 4096)))
-peer("small_solve", "torch")(partial(dense, "solve", (10_000, 16, 16)))
-for routine in ("cholesky", "qr"):
-    peer(f"small_solve/{routine}", "torch")(partial(dense, routine, (10_000, 16, 16)))
+add_dense_rows("torch", dense, 4096)
 
 
 @peer("small_matmul", "cupy")
