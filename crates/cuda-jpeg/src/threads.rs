@@ -17,24 +17,29 @@ pub(crate) fn map<'a, W: Send, T: Sync, R: Send>(
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         Vec::from_iter(indices.map_while(|at| Some((at, work(worker, items.get(at)?)))))
     };
-    let [own, others @ ..] = workers else {
-        return Vec::new();
-    };
-    let mut results = thread::scope(|scope| {
+    let count = workers.len().min(items.len());
+    let mut results = on_threads(&mut workers[..count], &drain);
+    results.sort_unstable_by_key(|&(at, _)| at);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Runs `drain` for each worker, and for the first on this thread. Starting a thread takes as long as
+/// checking a few files, so each new one starts half of the rest.
+fn on_threads<W: Send, R: Send>(
+    workers: &mut [W],
+    drain: &(impl Fn(&mut W) -> Vec<R> + Sync),
+) -> Vec<R> {
+    if workers.len() < 2 {
+        return workers.iter_mut().flat_map(drain).collect();
+    }
+    let (own, others) = workers.split_at_mut(workers.len() / 2);
+    thread::scope(|scope| {
         // The share of a thread that cannot start falls to the rest.
-        let started: Vec<_> = (others.iter_mut().take(items.len().saturating_sub(1)))
-            .filter_map(|other| {
-                thread::Builder::new()
-                    .spawn_scoped(scope, || drain(other))
-                    .ok()
-            })
-            .collect();
-        let mut results = drain(own);
-        for thread in started {
+        let started = thread::Builder::new().spawn_scoped(scope, || on_threads(others, drain));
+        let mut results = on_threads(own, drain);
+        if let Ok(thread) = started {
             results.extend(thread.join().unwrap_or_else(|it| panic::resume_unwind(it)));
         }
         results
-    });
-    results.sort_unstable_by_key(|&(at, _)| at);
-    results.into_iter().map(|(_, result)| result).collect()
+    })
 }

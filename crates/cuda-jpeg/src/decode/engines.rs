@@ -3,21 +3,17 @@
 use cuda_driver::{ErrorKind, Result, Stream};
 use cuda_sys::nvjpeg::nvjpegBackend_t;
 
-use super::hardware::{self, Feeder};
+use super::hardware::Hardware;
+use super::idle::Idle;
 use super::job::Job;
 use super::lane::Lane;
+use super::shares::{FEED, Share, shares};
 use crate::raw::Library;
 use crate::threads;
 
-/// One thread cannot parse and stage files as fast as the engines decode them.
-const MAX_FEEDERS: usize = 4;
-/// The files that a feeder hands over at once. It waits for each feed, so small ones leave engines idle.
-const FEED: usize = 32;
-
 pub(super) struct Engines {
-    feeders: Vec<Feeder>,
-    hardware: Option<Library>,
-    lanes: Vec<Lane>,
+    hardware: Option<Hardware>,
+    lanes: Idle<Lane>,
     library: Library,
 }
 
@@ -25,9 +21,8 @@ impl Engines {
     pub(super) fn new(wants_hardware: bool) -> Result<Self> {
         Ok(Self {
             library: Library::open(nvjpegBackend_t::NVJPEG_BACKEND_DEFAULT)?,
-            hardware: wants_hardware.then(hardware::open).transpose()?.flatten(),
-            feeders: Vec::new(),
-            lanes: Vec::new(),
+            hardware: wants_hardware.then(Hardware::open).transpose()?.flatten(),
+            lanes: Idle::new(),
         })
     }
 
@@ -45,70 +40,75 @@ impl Engines {
         streams: &[Stream],
         jobs: &[Job<'_>],
     ) -> Result<Vec<Result<()>>> {
-        let mut is_done = vec![false; jobs.len()];
-        // SAFETY: as the caller promises.
-        for at in unsafe { self.decode_in_hardware(streams, jobs) }? {
-            is_done[at] = true;
+        let engines = self.hardware.as_ref().map_or(0, |it| it.engines);
+        let pictures = jobs
+            .iter()
+            .map(|job| (job.fit(engines > 0), job.file.len()));
+        let mut round = shares(&Vec::from_iter(pictures), streams.len(), engines);
+        let mut outcomes = vec![None; jobs.len()];
+        while !round.is_empty() {
+            let mut workers = Vec::from_iter(streams);
+            let decoded = threads::map(&mut workers, &round, |stream, share| {
+                // SAFETY: as the caller promises; each job is in one share.
+                let decode = || unsafe { self.decode_share(stream, share, jobs) };
+                stream.context().with_current(decode)
+            });
+            for (share, decoded) in round.into_iter().zip(decoded) {
+                match (share, decoded) {
+                    (_, Err(fault)) if fault.kind() == ErrorKind::DeviceFault => return Err(fault),
+                    (_, Ok(done)) => done.into_iter().for_each(|at| outcomes[at] = Some(Ok(()))),
+                    (Share::Lane(at), Err(error)) => {
+                        outcomes[at] = Some(Err(error.during("decoding the JPEG file")));
+                    }
+                    (Share::Feed(_) | Share::Screen(_), Err(_)) => {}
+                }
+            }
+            // The engines do not say which file made them fail, so the lanes try each.
+            let left = (0..jobs.len()).filter(|&at| outcomes[at].is_none());
+            round = left.map(Share::Lane).collect();
         }
-        let left = Vec::from_iter((0..jobs.len()).filter(|&at| !is_done[at]));
-        while self.lanes.len() < streams.len().min(left.len()) {
-            self.lanes.push(Lane::new(&self.library)?);
-        }
-        let mut workers = Vec::from_iter(self.lanes.iter_mut().zip(streams));
-        let decoded = threads::map(&mut workers, &left, |(lane, stream), &at| {
-            // SAFETY: as the caller promises; each job goes to one lane.
-            let decode = || unsafe { lane.decode(&self.library, stream, &jobs[at]) };
-            stream.context().with_current(decode)
-        });
-        let mut outcomes = vec![Ok(()); jobs.len()];
-        for (at, outcome) in left.into_iter().zip(decoded) {
-            outcomes[at] =
-                unless_fault(outcome)?.map_err(|error| error.during("decoding the JPEG file"));
-        }
-        Ok(outcomes)
+        Ok(outcomes.into_iter().flatten().collect())
     }
 
-    /// Gives the indexes of the jobs that are done. The engines do not say which file made them fail,
-    /// so all that went with it are left to the lanes.
+    /// Gives the indexes of the jobs that are done, which are not those that the engines decline.
     ///
     /// # Safety
-    /// As for [`decode`](Self::decode).
-    unsafe fn decode_in_hardware(
-        &mut self,
-        streams: &[Stream],
+    /// As for [`decode`](Self::decode), and no other thread works on these jobs or on `stream`.
+    unsafe fn decode_share(
+        &self,
+        stream: &Stream,
+        share: &Share,
         jobs: &[Job<'_>],
     ) -> Result<Vec<usize>> {
-        let Some(library) = &self.hardware else {
-            return Ok(Vec::new());
-        };
-        let offered = Vec::from_iter((0..jobs.len()).filter(|&at| hardware::may_take(&jobs[at])));
-        let feeds = Vec::from_iter(offered.chunks(FEED));
-        while self.feeders.len() < MAX_FEEDERS.min(streams.len()).min(feeds.len()) {
-            self.feeders.push(Feeder::new(library)?);
+        match (share, &self.hardware) {
+            (&Share::Lane(at), _) => {
+                // SAFETY: as the caller promises.
+                let decode =
+                    |lane: &mut Lane| unsafe { lane.decode(&self.library, stream, &jobs[at]) };
+                self.lanes.lend(|| Lane::new(&self.library), decode)?;
+                Ok(vec![at])
+            }
+            (Share::Screen(files), Some(hardware)) => {
+                files.iter().for_each(|&at| _ = hardware.accepts(&jobs[at]));
+                Ok(Vec::new())
+            }
+            (Share::Feed(files), Some(hardware)) => {
+                let mut done = Vec::new();
+                for feed in files.chunks(FEED) {
+                    let (indexes, accepted): (Vec<_>, Vec<_>) =
+                        (feed.iter().map(|&at| (at, &jobs[at])))
+                            .filter(|(_, job)| hardware.accepts(job))
+                            .unzip();
+                    // SAFETY: as the caller promises.
+                    match unsafe { hardware.decode(stream, &accepted) } {
+                        Ok(()) => done.extend(indexes),
+                        Err(fault) if fault.kind() == ErrorKind::DeviceFault => return Err(fault),
+                        Err(_) => {}
+                    }
+                }
+                Ok(done)
+            }
+            (Share::Feed(_) | Share::Screen(_), None) => Ok(Vec::new()),
         }
-        let mut workers = Vec::from_iter(self.feeders.iter_mut().zip(streams));
-        let outcomes = threads::map(&mut workers, &feeds, |(feeder, stream), feed| {
-            stream.context().with_current(|| {
-                let (indexes, accepted): (Vec<_>, Vec<_>) =
-                    (feed.iter().map(|&at| (at, &jobs[at])))
-                        .filter(|(_, job)| feeder.accepts(library, job))
-                        .unzip();
-                // SAFETY: as the caller promises; each job goes to one feeder.
-                unsafe { feeder.decode(library, stream, &accepted) }.map(|()| indexes)
-            })
-        });
-        let mut done = Vec::new();
-        for outcome in outcomes {
-            done.extend(unless_fault(outcome)?.unwrap_or_default());
-        }
-        Ok(done)
-    }
-}
-
-/// Lifts out a fault of the device, which is no one file's.
-fn unless_fault<T>(outcome: Result<T>) -> Result<Result<T>> {
-    match outcome {
-        Err(fault) if fault.kind() == ErrorKind::DeviceFault => Err(fault),
-        outcome => Ok(outcome),
     }
 }

@@ -1,10 +1,16 @@
 //! One picture on its way to nvJPEG.
 
+use std::sync::OnceLock;
+
 use cuda_driver::{Result, refuse};
 use cuda_sys::nvjpeg as sys;
 
+use super::shares::Fit;
 use crate::Info;
 use crate::raw::{Library, Owned, Pixels};
+
+/// From this size on, the GPU undoes the Huffman coding sooner than a CPU core does.
+const GPU_HUFFMAN_PIXELS: usize = 1 << 20;
 
 pub(super) struct Job<'a> {
     /// One whole picture.
@@ -13,6 +19,23 @@ pub(super) struct Job<'a> {
     /// That of `pixels`.
     pub(super) format: sys::nvjpegOutputFormat_t,
     pub(super) pixels: Pixels,
+    /// Whether the hardware engines take it, once they have been asked.
+    pub(super) is_accepted: OnceLock<bool>,
+}
+
+impl Job<'_> {
+    pub(super) fn suits_gpu_huffman(&self) -> bool {
+        let (width, height) = self.pixels.size;
+        self.info.is_one_scan() && width * height >= GPU_HUFFMAN_PIXELS
+    }
+
+    pub(super) fn fit(&self, has_engines: bool) -> Fit {
+        match has_engines && self.info.is_one_scan() && self.pixels.planes == 1 {
+            false => Fit::Lane,
+            true if self.suits_gpu_huffman() => Fit::Either,
+            true => Fit::Engines,
+        }
+    }
 }
 
 /// nvJPEG's reading of a file. Decoding takes no output size, so each reading is held to the job's.

@@ -8,9 +8,6 @@ use cuda_sys::nvjpeg::{self as sys, nvjpegBackend_t};
 use super::job::{Job, Parser};
 use crate::raw::{Library, Owned, then_wait};
 
-/// From this size on, the GPU undoes the Huffman coding sooner than a CPU core does.
-const GPU_HUFFMAN_PIXELS: usize = 1 << 20;
-
 pub(super) struct Lane {
     cpu_huffman: Method,
     gpu_huffman: Method,
@@ -107,11 +104,10 @@ impl Lane {
 
     /// The parser has read the job's file.
     fn method_for(&self, job: &Job<'_>) -> &Method {
-        let ((width, height), mut refusal) = (job.pixels.size, 1);
+        let mut refusal = 1;
         let (decoder, parsed) = (self.gpu_huffman.decoder.get(), self.parser.get());
         let parameters = self.parameters.get();
-        let suits_gpu = job.info.is_one_scan()
-            && width * height >= GPU_HUFFMAN_PIXELS
+        let suits_gpu = job.suits_gpu_huffman()
             // SAFETY: the objects are live, as is the file that the parser points into.
             && unsafe { sys::nvjpegDecoderJpegSupported(decoder, parsed, parameters, &mut refusal) }
                 .is_ok()

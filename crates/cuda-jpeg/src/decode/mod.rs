@@ -4,9 +4,11 @@
 mod combine;
 mod engines;
 mod hardware;
+mod idle;
 mod job;
 mod lane;
 mod settings;
+mod shares;
 mod task;
 mod turn;
 
@@ -189,7 +191,7 @@ impl Decoder {
 
     fn admit_all<'a>(&self, files: &'a [impl AsRef<[u8]>]) -> Vec<Result<Picture<'a>>> {
         /// Checking this much takes longer than starting a thread.
-        const BYTES_PER_THREAD: usize = 1 << 20;
+        const BYTES_PER_THREAD: usize = 4 << 20;
 
         let files = Vec::from_iter(files.iter().map(AsRef::as_ref));
         let bytes = (files.iter()).fold(0, |sum, file| file.len().saturating_add(sum));

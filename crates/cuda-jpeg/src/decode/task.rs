@@ -1,5 +1,7 @@
 //! A picture, and the memory that it passes through.
 
+use std::sync::OnceLock;
+
 use cuda_driver::{Access, Result, Stream, refuse};
 use cuda_sys::nvjpeg::nvjpegOutputFormat_t;
 
@@ -84,6 +86,7 @@ impl<'a, C: PixelFormat> Task<'a, C> {
                 info,
                 format,
                 pixels,
+                is_accepted: OnceLock::new(),
             },
             Access::write(memory),
         )

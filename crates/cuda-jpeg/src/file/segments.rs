@@ -25,6 +25,7 @@ pub(crate) fn segments(mut file: &[u8]) -> impl Iterator<Item = Segment<'_>> {
     std::iter::from_fn(move || {
         let mut rest = file;
         let (marker, len) = loop {
+            rest = after_plain_data(rest);
             rest.skip_until(0xFF).ok()?;
             match *rest {
                 [] => return None,
@@ -45,4 +46,21 @@ pub(crate) fn segments(mut file: &[u8]) -> impl Iterator<Item = Segment<'_>> {
             bytes,
         })
     })
+}
+
+/// Passes over blocks in which no segment begins. One byte in 256 of a scan is 0xFF, so stopping at
+/// each would take longer than the hardware takes to decode it. This loop is compiled to vectors.
+fn after_plain_data(mut bytes: &[u8]) -> &[u8] {
+    const BLOCK: usize = 64;
+    while let Some(block) = bytes.first_chunk::<{ BLOCK + 1 }>() {
+        let begins = |at: usize| {
+            let next = block[at + 1];
+            (block[at] == 0xFF) & (next >= 0xC0) & (next & 0xF8 != 0xD0)
+        };
+        if (0..BLOCK).fold(0, |any, at| any | u8::from(begins(at))) != 0 {
+            break;
+        }
+        bytes = &bytes[BLOCK..];
+    }
+    bytes
 }

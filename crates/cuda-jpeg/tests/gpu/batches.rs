@@ -54,6 +54,25 @@ fn a_bad_file_in_a_batch_fails_alone() -> Outcome {
     report.finish()
 }
 
+fn a_batch_that_threads_share_with_the_engines_is_right_and_repeats() -> Outcome {
+    let (stream, mut report) = (new_stream()?, Report::default());
+    let files = [photo((1024, 1024)), photo((1200, 900))];
+    let expected = [reference::<C3>(&files[0])?, reference::<C3>(&files[1])?];
+    let files = Vec::from_iter(files.iter().cycle().take(70));
+    let mut decoder = Decoder::builder().threads(6).build(stream.context())?;
+    let first = decoder.decode_batch::<C3>(&stream, &files)?;
+    let again = decoder.decode_batch::<C3>(&stream, &files)?;
+    for (at, (first, again)) in first.into_iter().zip(again).enumerate() {
+        let pixels = first?.download(&stream);
+        assert!(
+            pixels.clone()? == again?.download(&stream)?,
+            "picture {at} varies"
+        );
+        report.compare(format!("picture {at}"), pixels, &expected[at % 2], 2.0);
+    }
+    report.finish()
+}
+
 /// JPEG has no checksum, so a damaged file may decode. Its neighbours must not suffer.
 fn damaged_pixels_harm_no_other_file() -> Outcome {
     let (stream, mut report) = (new_stream()?, Report::default());
@@ -146,6 +165,7 @@ fn decoding_waits_for_a_reader_of_its_output() -> Outcome {
 register!(
     needs: [Gpu, Nvjpeg];
     a_bad_file_in_a_batch_fails_alone,
+    a_batch_that_threads_share_with_the_engines_is_right_and_repeats,
     damaged_pixels_harm_no_other_file,
     wrong_outputs_and_settings_are_refused,
     decoding_waits_for_a_reader_of_its_output,
