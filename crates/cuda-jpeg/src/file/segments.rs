@@ -64,3 +64,18 @@ fn after_plain_data(mut bytes: &[u8]) -> &[u8] {
     }
     bytes
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_marker_is_found_wherever_it_lies_in_a_block() {
+        for len in 0..200 {
+            let data = [0xFF, 0, 7, 0xFF, 0xD3, 0xD9, 0xFF].into_iter().cycle();
+            let file = Vec::from_iter(data.take(len).chain([0xFF, END]).chain([0; 70]));
+            let found = segments(&file).map(|it| (it.before.len(), it.marker));
+            assert_eq!(Vec::from_iter(found), [(len, END)]);
+        }
+    }
+}
