@@ -7,7 +7,7 @@ mod places;
 
 use std::hash::{Hash, Hasher};
 use std::mem;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use self::arithmetic::Operand;
 use super::name::Name;
@@ -19,7 +19,7 @@ use crate::{BinaryOp, CompareOp, ElementType, ScalarType, UnaryOp};
 #[derive(Clone, Debug, Hash)]
 pub struct Expr {
     ty: Type,
-    node: Rc<Node>,
+    node: Arc<Node>,
 }
 
 /// What an expression computes.
@@ -103,7 +103,7 @@ pub enum Position {
 /// Some memory, or a piece of it.
 #[derive(Clone, Debug, Hash)]
 pub struct Place {
-    memory: Rc<Memory>,
+    memory: Arc<Memory>,
     steps: Vec<Step>,
     ty: Type,
 }
@@ -123,7 +123,7 @@ pub enum Step {
 
 impl Expr {
     fn new(ty: impl Into<Type>, node: Node) -> Self {
-        let (ty, node) = (ty.into(), Rc::new(node));
+        let (ty, node) = (ty.into(), Arc::new(node));
         Self { ty, node }
     }
 

@@ -1,6 +1,6 @@
 //! The ways from some memory to one value in it.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Expr, Node, Operand, Place, Step};
 use crate::thread::types::{Memory, Shape, Type};
@@ -10,7 +10,7 @@ impl Memory {
     pub fn place(self) -> Place {
         Place {
             ty: self.ty,
-            memory: Rc::new(self),
+            memory: Arc::new(self),
             steps: Vec::new(),
         }
     }
