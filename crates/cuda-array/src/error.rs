@@ -38,6 +38,10 @@ impl Error {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
+    pub(crate) fn panicked(message: String) -> Self {
+        Self::new(ErrorKind::KernelPanic, message)
+    }
+
     pub(crate) fn out_of_host_memory(bytes: usize) -> Self {
         let message = format!("the host has no room for an array of {bytes} bytes");
         Self::new(ErrorKind::OutOfMemory, message)

@@ -6,6 +6,7 @@ use std::mem;
 use cuda_driver::Access;
 use cuda_kernel_ir::ScalarType;
 
+pub use crate::array::map::{element, element_type, map};
 use crate::backend::cuda::buffer::{Buffer, bytes_mut};
 #[cfg(feature = "opencl")]
 pub use crate::backend::opencl::foreign::Function;

@@ -66,7 +66,7 @@ pub enum Buffer {
     Output(usize),
     /// One of [`Generated::scratch`].
     Scratch(usize),
-    /// The device's [record](crate::report) of an index that is outside its axis.
+    /// The device's [record](crate::report) of a stray index or a panic.
     Record,
 }
 

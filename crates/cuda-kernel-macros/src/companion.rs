@@ -15,9 +15,13 @@ pub(crate) fn name_of(method: &Ident) -> Ident {
 /// What keeps a companion out of the documentation and of lints, and under its original's `cfg`.
 pub(crate) fn attributes(original: &[Attribute]) -> TokenStream {
     let conditions = original.iter().filter(|one| one.path().is_ident("cfg"));
+    let lints = lints();
+    quote!(#(#conditions)* #[doc(hidden)] #lints)
+}
+
+/// What keeps lints from code that is only a copy.
+pub(crate) fn lints() -> TokenStream {
     quote! {
-        #(#conditions)*
-        #[doc(hidden)]
         #[allow(warnings, unused, overflowing_literals, unconditional_panic, arithmetic_overflow)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
     }

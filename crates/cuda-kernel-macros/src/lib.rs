@@ -14,6 +14,7 @@
 //! `cuda_kernel` and once for `managed_cuda::kernel`.
 
 mod body;
+mod closure;
 mod companion;
 mod derive;
 mod device;
@@ -65,6 +66,13 @@ fn derived(root: &Tokens, item: TokenStream) -> TokenStream {
         .into()
 }
 
+fn mapped(root: &Tokens, closure: TokenStream) -> TokenStream {
+    let expanded = closure::expand(root, closure.into());
+    expanded
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
 /// Makes a function a kernel, which gains `NAME::launch` and `NAME::source`.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -75,6 +83,12 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     adding(options, item, |item| device::expand(&direct(), item))
+}
+
+/// Makes a closure of device code, for an array's `map` or `zip_map`.
+#[proc_macro]
+pub fn device_fn(closure: TokenStream) -> TokenStream {
+    mapped(&direct(), closure)
 }
 
 /// Lets kernels use a struct or an enum that is `Copy`.
@@ -99,6 +113,12 @@ pub fn facade_device(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(FacadeDeviceType)]
 pub fn facade_device_type(item: TokenStream) -> TokenStream {
     derived(&facade(), item)
+}
+
+/// Makes a closure of device code, for an array's `map` or `zip_map`.
+#[proc_macro]
+pub fn facade_device_fn(closure: TokenStream) -> TokenStream {
+    mapped(&facade(), closure)
 }
 
 /// Declares methods that `cuda-kernel` itself supplies on the device.

@@ -46,7 +46,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `cuda` (default) | launches on a `Stream`, and so in graphs |
-//! | `array` | launches on an `ArrayDevice`: CUDA, OpenCL or the CPU |
+//! | `array` | launches on an `ArrayDevice`: CUDA, OpenCL or the CPU; `map` and `zip_map` for arrays |
 // Only a device needs what the lowering says of a kernel's arguments and failures.
 #![cfg_attr(not(feature = "array"), allow(dead_code))]
 
@@ -64,10 +64,14 @@ mod error;
 mod launch;
 mod library;
 mod lower;
+#[cfg(feature = "array")]
+mod map;
 pub mod ops;
 
 pub use cuda_basic_types::{self as types, ErrorKind};
 pub use cuda_kernel_ir::Dialect;
+#[cfg(feature = "array")]
+pub use cuda_kernel_macros::device_fn;
 pub use cuda_kernel_macros::{DeviceType, device, kernel};
 
 pub use crate::describe::types::DeviceType;
@@ -82,6 +86,8 @@ pub use crate::error::{Error, Result};
 pub use crate::launch::Launcher;
 pub use crate::launch::cpu::Cpu;
 pub use crate::launch::domain::Domain;
+#[cfg(feature = "array")]
+pub use crate::map::{DeviceFn, MapElements};
 
 /// The names that most kernels need: `use cuda_kernel::prelude::*`.
 pub mod prelude {
@@ -93,4 +99,6 @@ pub mod prelude {
         Atomic, Block, Cpu, DeviceType, Divide, Domain, Floating, Numeric, PerThread, Shared,
         Thread, Tile, View, device, kernel,
     };
+    #[cfg(feature = "array")]
+    pub use crate::{MapElements, device_fn};
 }

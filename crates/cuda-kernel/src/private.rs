@@ -1,5 +1,7 @@
 //! What the macros' output names. None of it is promised to stay.
 
+#[cfg(feature = "array")]
+pub use crate::DeviceFn;
 pub use crate::describe::types::{Names, Record, Type, Variant, Words, pad};
 pub use crate::describe::{
     Body, BuiltIn, Call, Callee, Description, Twin, Witness, family, note, tree,
@@ -33,6 +35,9 @@ pub mod methods {
 
 /// The macros for users of `managed-cuda`.
 pub mod facade {
+    #[cfg(feature = "array")]
+    #[doc(inline)]
+    pub use cuda_kernel_macros::facade_device_fn as device_fn;
     #[doc(inline)]
     pub use cuda_kernel_macros::{
         FacadeDeviceType as DeviceType, facade_device as device, facade_kernel as kernel,

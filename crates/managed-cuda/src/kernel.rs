@@ -15,11 +15,15 @@
 //! ```
 
 // These macros find the library through this crate, so that it is the user's only dependency.
+#[cfg(feature = "array")]
+pub use cuda_kernel::__private::facade::device_fn;
 pub use cuda_kernel::__private::facade::{DeviceType, device, kernel};
 pub use cuda_kernel::*;
 
 /// The names that most kernels need: `use managed_cuda::kernel::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "array")]
+    pub use cuda_kernel::__private::facade::device_fn;
     pub use cuda_kernel::__private::facade::{DeviceType, device, kernel};
     pub use cuda_kernel::prelude::*;
 }

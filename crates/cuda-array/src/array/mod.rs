@@ -12,6 +12,8 @@ mod evaluate;
 mod fft;
 mod filter;
 mod index;
+#[cfg(all(feature = "cpu", feature = "cuda"))]
+pub(crate) mod map;
 #[cfg(feature = "ndarray-017")]
 mod ndarray;
 mod nested;

@@ -3,6 +3,9 @@
 //! Kernels only store and cast `f16` and `bf16`, so an operation on one is recorded as the same on
 //! `f32`, between casts.
 
+use std::sync::Arc;
+
+use cuda_kernel_ir::fused::Callee;
 use cuda_kernel_ir::types::is_half;
 use cuda_kernel_ir::{BinaryOp, CompareOp, ScalarType, UnaryOp};
 use smallvec::SmallVec;
@@ -81,6 +84,14 @@ impl Expr {
 
     pub(crate) fn select(&self, yes: &Self, no: &Self) -> Result<Self> {
         Self::zip("select", yes.element, Op::Select, &[self, yes, no])
+    }
+
+    pub(crate) fn call(
+        callee: Arc<dyn Callee>,
+        element: ScalarType,
+        operands: &[&Self],
+    ) -> Result<Self> {
+        Self::zip("zip_map", element, Op::Call(callee), operands)
     }
 
     /// [`Expr::binary`] for an operand known to have this shape and device.

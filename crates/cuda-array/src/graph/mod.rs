@@ -31,7 +31,7 @@ use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use cuda_kernel_ir::fused::Form;
+use cuda_kernel_ir::fused::{Callee, Form};
 use cuda_kernel_ir::{
     BinaryOp, CompareOp, Distribution, ReduceOp, Sampling, Scalar, ScalarType, UnaryOp,
 };
@@ -94,6 +94,8 @@ pub(crate) enum Op {
     MulAdd,
     Cast,
     Select,
+    /// A user's closure, of one element of each operand.
+    Call(Arc<dyn Callee>),
     View(Arc<View>),
     /// The same elements in the same row-major order.
     Reshape,

@@ -233,6 +233,10 @@ impl Draft {
             Role::Join(_) => usage.joins += 1,
             _ => {}
         }
+        if let Some(Op::Call(callee)) = &entry.op {
+            // Besides its captures, it may take a ticket and the record.
+            usage.numbers += callee.captures().len() + 2;
+        }
         usage.loads -= usize::from(!matches!(entry.op, Some(Op::Constant(_))));
         usage.arguments -= usize::from(!is_leaf && !matches!(role, Role::Pad(..)));
         usage

@@ -1,9 +1,10 @@
 //! Writes a draft out as a fused kernel.
 
-use cuda_kernel_ir::ScalarType;
 use cuda_kernel_ir::fused::{
-    Form, FormId, FusedKernel, Gather, GuardId, Load, Operation, Output, Sample, Sampler, ValueId,
+    Call, Form, FormId, FusedKernel, Gather, GuardId, Load, Operation, Output, Sample, Sampler,
+    ValueId,
 };
+use cuda_kernel_ir::{Scalar, ScalarType};
 use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Role, Visit};
@@ -129,6 +130,17 @@ impl Emitter<'_> {
                     guard: guard.map(|guard| guard as u32),
                     operands: [a, len, step],
                 })
+            }
+            (_, Some(Op::Call(callee))) => {
+                let first_capture = self.kernel.parameters.len();
+                let captures = callee.captures().iter().map(|&word| Scalar::from(word));
+                self.kernel.parameters.extend(captures);
+                Operation::Call(Box::new(Call {
+                    callee: callee.clone(),
+                    operands: [a, b, c][..operands.len()].to_vec(),
+                    first_capture,
+                    guard: self.indexer.place(visit.place).guard,
+                }))
             }
             (_, Some(Op::Position)) => Operation::Index(self.address(visit.place)),
             (_, &Some(Op::Random(distribution, seed))) => {

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use super::{FormId, GuardId, ValueId};
+use super::{Call, FormId, GuardId, ValueId};
 use crate::{BinaryOp, CompareOp, Distribution, ElementType, ReduceOp, Sampling, UnaryOp};
 
 /// An operation and the type of its result. [`push`](super::FusedKernel::push) makes one.
@@ -25,7 +25,7 @@ impl Hash for Instruction {
     }
 }
 
-/// One operation. None can trap, so all may run at every point, whatever a guard says.
+/// One operation. Only a call can trap, so all others may run at every point, whatever a guard says.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// Zero, or false.
@@ -42,6 +42,8 @@ pub enum Operation {
     Sample(Sample),
     /// An element of an input, at an index that the kernel computes.
     Gather(Gather),
+    /// The result of a closure.
+    Call(Box<Call>),
     /// An element of a random stream. The operands are the seed and the counter, both integers.
     Random(Distribution, [ValueId; 2]),
     /// An operation on one value.
@@ -145,6 +147,7 @@ impl Operation {
             Self::Load(load) => load.padding.as_slice(),
             Self::Sample(sample) => sample.padding.as_slice(),
             Self::Gather(gather) => &gather.operands,
+            Self::Call(call) => &call.operands,
             Self::Unary(_, operand) | Self::Cast(operand) | Self::Lane(operand, _) => {
                 std::slice::from_ref(operand)
             }
@@ -161,7 +164,7 @@ impl Operation {
     pub(super) fn uses_coordinates(&self) -> bool {
         match self {
             Self::Index(_) | Self::Holds(_) | Self::Load(_) | Self::Sample(_) => true,
-            Self::Gather(_) => true,
+            Self::Gather(_) | Self::Call(_) => true,
             Self::Zero
             | Self::Parameter(_)
             | Self::Random(..)

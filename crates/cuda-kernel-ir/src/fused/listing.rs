@@ -79,6 +79,10 @@ fn describe(operation: &Operation) -> String {
             let (input, guard) = (gather.input, guard.unwrap_or_default());
             format!("input{input}[index{start} + v{step} * (v{index} of v{len})]{guard}")
         }
+        Operation::Call(own) => {
+            let guard = own.guard.map(|guard| format!(" if guard{guard} else 0"));
+            call(&format_args!("closure"), operands) + &guard.unwrap_or_default()
+        }
         Operation::Random(distribution, _) => call(distribution, operands),
         Operation::Unary(op, _) => call(op, operands),
         Operation::Binary(op, _) => call(op, operands),

@@ -12,12 +12,15 @@
 //! depends on the structure and on a few classes of the numbers, such as which steps are 0 or 1,
 //! alignment and index width.
 
+mod call;
 mod index;
 mod instruction;
 mod listing;
 
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use self::call::messages;
+pub use self::call::{Call, Callee, Code, Messages};
 pub use self::index::{Form, Guard, Quotient, Ranges, Row, Sampler, is_whole};
 pub use self::instruction::{Gather, Instruction, Load, Operation, Output, Sample};
 use crate::{ElementType, Scalar, ScalarType};

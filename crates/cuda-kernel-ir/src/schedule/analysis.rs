@@ -1,5 +1,6 @@
 //! What a kernel costs, and how its reads move through memory.
 
+use super::calls::{Named, find};
 use crate::fused::{
     Form, FormId, FusedKernel, GuardId, Load, Operation, Ranges, ValueId, is_whole,
 };
@@ -20,6 +21,7 @@ pub(crate) const NARROW: u64 = (1 << 31) - (1 << 20);
 
 pub(super) struct Analysis<'a> {
     pub(super) kernel: &'a FusedKernel,
+    pub(super) callees: &'a [Named],
     pub(super) profile: &'a Profile,
     pub(super) ranges: Ranges,
     /// The nodes that the outputs need, in order.
@@ -37,7 +39,7 @@ pub(super) struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub(super) fn new(kernel: &'a FusedKernel, profile: &'a Profile) -> Self {
+    pub(super) fn new(kernel: &'a FusedKernel, callees: &'a [Named], profile: &'a Profile) -> Self {
         let (needed, ranges) = (kernel.needed(), Ranges::of(kernel));
         let used: Vec<_> = (0..needed.len()).filter(|&id| needed[id]).collect();
 
@@ -72,6 +74,10 @@ impl<'a> Analysis<'a> {
                         1
                     }
                 }
+                Operation::Call(call) => {
+                    cost += find(callees, call).code.cost;
+                    0
+                }
                 _ => 0,
             };
             reads.extend((loads > 0).then_some(id));
@@ -80,6 +86,7 @@ impl<'a> Analysis<'a> {
         }
         Self {
             kernel,
+            callees,
             profile,
             ranges,
             used,

@@ -27,11 +27,12 @@
 //! have the same source.
 //!
 //! Each module uses only those before it: `analysis`, `arguments`, `writer`, `indexes`, `sample`,
-//! `values`, `items`; then `tile` and `map`, or `accumulator`, `teams` and `reduce`.
+//! `calls`, `values`, `items`; then `tile` and `map`, or `accumulator`, `teams` and `reduce`.
 
 mod accumulator;
 mod analysis;
 mod arguments;
+mod calls;
 mod indexes;
 mod items;
 mod map;
@@ -55,7 +56,7 @@ use crate::{Profile, ScalarType};
 /// The entries that compute a kernel, and how to run them.
 #[derive(Debug)]
 pub struct Scheduled {
-    /// The entries, which are all that the source is printed from.
+    /// The entries and what they call, which are all that the source is printed from.
     pub unit: Unit,
     /// There are none if the outputs are empty.
     pub launches: Vec<Launch>,
@@ -68,7 +69,8 @@ pub struct Scheduled {
 /// # Errors
 /// As for that.
 pub fn schedule(kernel: &FusedKernel, profile: &Profile) -> Result<Scheduled> {
-    let analysis = Analysis::new(kernel, profile);
+    let callees = calls::named(kernel)?;
+    let analysis = Analysis::new(kernel, &callees, profile);
     let mut elements = analysis.used.iter().map(|&node| kernel.element(node));
     if let Some(element) =
         elements.find(|element| !profile.has_f64 && element.scalar.real() == ScalarType::F64)
@@ -92,16 +94,18 @@ pub fn schedule(kernel: &FusedKernel, profile: &Profile) -> Result<Scheduled> {
         scratch.extend(inputs.map(|input| input.size() as u64 * kernel.points()));
         let analysis = Analysis {
             wide: analysis.wide,
-            ..Analysis::new(&kernel, profile)
+            ..Analysis::new(&kernel, &[], profile)
         };
         let mut writer = Writer::new(&analysis, Buffer::Scratch);
         let (grid, _) = reduce::write(&mut writer, false);
         entries.push(writer.finish("finish", grid)?);
     }
 
-    let (functions, mut launches): (_, Vec<_>) = entries.into_iter().unzip();
+    let (entries, mut launches): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
     launches.retain(|launch| launch.groups[0] > 0);
     let index = analysis.index_type();
+    let called = callees.into_iter().map(|callee| callee.function);
+    let functions = called.chain(entries).collect();
     Ok(Scheduled {
         unit: Unit { index, functions },
         launches,

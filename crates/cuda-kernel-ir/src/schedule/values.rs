@@ -43,6 +43,7 @@ impl Writer<'_> {
                 normalised(element, held.unwrap_or_else(|| self.read(id, None)))
             }
             Operation::Gather(gather) => normalised(element, self.gather(id, gather)),
+            Operation::Call(ref call) => self.called(id, call),
             Operation::Random(distribution, operands) => {
                 let operands = operands.map(|node| self.value(node).to(ScalarType::U64));
                 Expr::helper(Helper::Random(distribution, element.scalar), operands)

@@ -269,7 +269,18 @@ impl Translator<'_> {
                 code,
             });
         }
-        if !path
+        if let (Some(free), Some(name)) = (&mut self.free, path.path.get_ident())
+            && !is_capitalised(name)
+        {
+            if name == "self" {
+                refuse!(
+                    name,
+                    "a mapped closure cannot capture `self`; copy what it needs to a variable first"
+                );
+            } else if !free.contains(name) {
+                free.push(name.clone());
+            }
+        } else if !path
             .path
             .segments
             .last()

@@ -68,6 +68,8 @@ struct Translator<'a> {
     witnesses: usize,
     /// The calls that read the witnesses.
     notes: Vec<TokenStream>,
+    /// While it only looks for them, the variables from outside that it has met.
+    free: Option<Vec<Ident>>,
 }
 
 /// Whether a receiver is a reference, and if so whether a mutable one.
@@ -82,6 +84,27 @@ pub(crate) fn borrows(receiver: &Receiver) -> Option<bool> {
     }
 }
 
+/// A block's items, and the rest of it. The notes name constants, which must be in scope outside the twin.
+fn lift_items(block: &Block) -> (Vec<Stmt>, Block) {
+    let is_lifted =
+        |statement: &Stmt| matches!(statement, Stmt::Item(Item::Const(_) | Item::Use(_)));
+    let (items, stmts) = block.stmts.iter().cloned().partition(is_lifted);
+    let brace_token = block.brace_token;
+    (items, Block { brace_token, stmts })
+}
+
+/// The variables that a body uses, but that neither it nor its signature binds.
+pub(crate) fn free_variables(
+    root: &TokenStream,
+    signature: &Signature,
+    block: &Block,
+) -> Result<Vec<Ident>> {
+    let mut translator = Translator::new(root, false);
+    translator.free = Some(Vec::new());
+    translator.function(signature, &lift_items(block).1)?;
+    Ok(translator.free.unwrap_or_default())
+}
+
 /// Two closures of a tuple of the arguments: the checked copy, and what describes the function.
 pub(crate) fn closures(
     root: &TokenStream,
@@ -90,14 +113,7 @@ pub(crate) fn closures(
     origin: Origin,
 ) -> Result<TokenStream> {
     refuse_cfg(quote!(#signature #block))?;
-    // The notes name constants, so these items must be in scope outside the twin.
-    let is_lifted =
-        |statement: &Stmt| matches!(statement, Stmt::Item(Item::Const(_) | Item::Use(_)));
-    let (items, stmts): (Vec<_>, Vec<_>) = block.stmts.iter().cloned().partition(is_lifted);
-    let block = Block {
-        stmts,
-        ..block.clone()
-    };
+    let (items, block) = lift_items(block);
 
     let (parameters, checked) = Translator::new(root, false).function(signature, &block)?;
     let (checked_parameters, checked) = (parameters.code, checked.code);
@@ -234,6 +250,7 @@ impl<'a> Translator<'a> {
             enclosures: Vec::new(),
             witnesses: 0,
             notes: Vec::new(),
+            free: None,
         }
     }
 

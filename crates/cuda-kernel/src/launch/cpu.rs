@@ -196,16 +196,8 @@ pub(super) fn run_blocks<F: First, P: Parameters>(
 
 #[cold]
 fn panicked(name: &str, thread: Thread, payload: &(dyn Any + Send)) -> Error {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text
-        .or(payload.downcast_ref::<&str>().copied())
-        .unwrap_or("no message");
-    report::panic(
-        name,
-        None,
-        [thread.x(), thread.y(), thread.z()].map(|at| at as u64),
-        text,
-    )
+    let at = [thread.x(), thread.y(), thread.z()].map(|at| at as u64);
+    report::panic(name, None, at, report::text_of(payload))
 }
 
 impl sealed::Sealed for Cpu {}

@@ -69,7 +69,7 @@ type Key = (TypeId, bool);
 /// Every kernel that has been lowered. A kernel's *ticket* is its position here.
 static LOWERED: Mutex<Vec<(Key, &'static Lowered)>> = Mutex::new(Vec::new());
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

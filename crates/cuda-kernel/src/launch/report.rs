@@ -9,6 +9,7 @@
 //! | [`PRINTED`] | how many words have been printed, with those that found no room |
 //! | from [`LOG`] | for each print, its heading and its values |
 
+use std::any::Any;
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -93,6 +94,13 @@ pub(super) fn panic(kernel: &str, at: Option<Position>, [x, y, z]: [u64; 3], tex
     )
 }
 
+/// The message of a panic on the host.
+pub(crate) fn text_of(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or(payload.downcast_ref::<&str>().copied())
+        .unwrap_or("no message")
+}
+
 /// The kernel and the site that a heading names.
 fn find(heading: u64) -> Option<(&'static str, &'static Site)> {
     let kernel = lock(&LOWERED).get((heading >> 32) as usize)?.1;
@@ -104,7 +112,7 @@ fn find(heading: u64) -> Option<(&'static str, &'static Site)> {
     ))
 }
 
-fn message(site: &Site, words: &mut impl Iterator<Item = u64>) -> String {
+pub(crate) fn message(site: &Site, words: &mut impl Iterator<Item = u64>) -> String {
     (site.format)(&Vec::from_iter(
         site.types
             .iter()

@@ -24,10 +24,13 @@ mod barriers;
 mod buffers;
 mod built_in;
 mod calls;
+#[cfg(feature = "array")]
+mod closure;
 mod entry;
 mod expressions;
 mod facts;
 mod flow;
+mod geometry;
 mod number;
 mod operators;
 mod patterns;
@@ -38,22 +41,28 @@ mod slots;
 mod value;
 mod versions;
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use cuda_basic_types::ErrorKind;
-use cuda_kernel_ir::thread::{Build, Memory, Name, Statement};
+use cuda_kernel_ir::thread::{self, Build, Memory, Name, Shape, Space, Statement};
 
-use self::entry::Geometry;
+#[cfg(feature = "array")]
+pub(crate) use self::closure::{CLOSURE, Closure, lower_closure};
 pub(crate) use self::entry::{Lowered, lower};
 use self::facts::Known;
 use self::flow::{Exit, OpenLoop};
+use self::geometry::Geometry;
 use self::number::Number;
-use self::sites::Reporting;
+use self::sites::{DONE, Reporting};
 use self::value::{Place, Value};
 use self::versions::Versioning;
 use crate::Error;
 use crate::describe::Description;
 use crate::launch::report::Position;
+
+/// Inlining recurses, and a debug build's frames are large.
+const STACK_BYTES: usize = 256 << 20;
 
 /// Why an expression has no value.
 enum Stop {
@@ -73,7 +82,8 @@ struct Frame {
 }
 
 struct Lowering {
-    kernel: &'static str,
+    /// How errors speak of what is being lowered.
+    subject: String,
     /// The list that is being added to.
     statements: Vec<Statement>,
     /// The memory of all slots, which is declared first so that no scope hides it.
@@ -103,7 +113,81 @@ impl Build for Lowering {
     }
 }
 
+/// Runs a lowering on a thread with a large stack.
+fn with_room<T: Send>(lower: impl FnOnce() -> Flow<T> + Send) -> crate::Result<T> {
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let worker = worker.spawn_scoped(scope, lower);
+        let worker = worker.map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
+        match worker.join() {
+            Ok(Ok(lowered)) => Ok(lowered),
+            Ok(Err(Stop::Refused(error))) => Err(error),
+            Ok(Err(Stop::Diverged)) => unreachable!("the body is lowered apart"),
+            Err(panic) => std::panic::resume_unwind(panic),
+        }
+    })
+}
+
+/// The size of an array. A lone variable lies in a register.
+fn bytes(memory: &Memory) -> usize {
+    let size = match memory.ty {
+        thread::Type::Element(element) => element.size(),
+        _ => 1,
+    };
+    match &memory.shape {
+        Shape::Fixed(lengths) => lengths.first().map_or(0, |len| len.saturating_mul(size)),
+        Shape::Buffer { .. } => 0,
+    }
+}
+
 impl Lowering {
+    /// `sides` are those of a block kernel's blocks.
+    fn new(subject: String, sides: Option<[usize; 2]>) -> Self {
+        Self {
+            subject,
+            statements: Vec::new(),
+            declarations: Vec::new(),
+            clock: 0,
+            frames: Vec::new(),
+            position: Position::default(),
+            known: Vec::new(),
+            loops: Vec::new(),
+            versioning: None,
+            has_versions: false,
+            geometry: Geometry::new(sides.unwrap_or([1, 1])),
+            reporting: Reporting {
+                sites: Vec::new(),
+                exit: DONE.into(),
+                details: None,
+                prints: false,
+            },
+            is_uniform: sides.is_some(),
+            phase_began_at: 0,
+            phases: Vec::new(),
+        }
+    }
+
+    /// Declares the memory that is still used after loops were lowered again. Also returns the
+    /// shared and the private bytes.
+    fn declare_all(&self) -> (Vec<Statement>, [usize; 2]) {
+        let mut used = HashSet::new();
+        for statement in &self.statements {
+            statement.accesses(&mut |place, _| _ = used.insert(place.memory().name));
+        }
+        let (mut declared, mut totals) = (Vec::new(), [0usize; 2]);
+        for memory in &self.declarations {
+            if used.contains(&memory.name) {
+                let total = &mut totals[usize::from(memory.space != Space::Shared)];
+                *total = total.saturating_add(bytes(memory));
+                let place = declared.declare(memory.clone());
+                if memory.rank() == 0 {
+                    declared.store(&place, 0);
+                }
+            }
+        }
+        (declared, totals)
+    }
+
     fn tick(&mut self) -> usize {
         self.clock += 1;
         self.clock
@@ -119,8 +203,8 @@ impl Lowering {
 
     fn refuse<T>(&self, why: impl std::fmt::Display) -> Flow<T> {
         let message = format!(
-            "kernel `{}` cannot run on a device, at {}: {why}",
-            self.kernel, self.position
+            "{} cannot run on a device, at {}: {why}",
+            self.subject, self.position
         );
         Err(Stop::Refused(Error::new(ErrorKind::Unsupported, message)))
     }

@@ -126,6 +126,13 @@ impl Lowering {
         })
     }
 
+    /// Declares what a panic is noted in. Returns the most values that one shows, if there is any.
+    pub(super) fn declare_failure(&mut self) -> Option<usize> {
+        let details = (0..self.reporting.details.unwrap_or(0)).map(detail);
+        self.declarations.extend(details.chain([failed_site()]));
+        self.reporting.details
+    }
+
     /// Writes this thread's panic to the record, unless another is there.
     pub(super) fn report_panic(&mut self, details: usize) {
         let (site, record) = (failed_site().place().load(), record().place());

@@ -1,10 +1,10 @@
-//! A device's record of an index that is outside its axis. See [`cuda_kernel_ir::report`].
+//! A device's record of a stray index or a panic. See [`cuda_kernel_ir::report`].
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use cuda_kernel_ir::report::{Stray, WORDS};
+use cuda_kernel_ir::report::{Stray, WORDS, panic_in};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The record in a buffer of type `B`, which is made when a kernel first needs it.
 #[derive(Debug)]
@@ -39,7 +39,7 @@ impl<B> Record<B> {
         Ok(state)
     }
 
-    /// Fails if a kernel has reported an index, and then clears the record.
+    /// Fails if a kernel has reported either, and then clears the record.
     ///
     /// `read` waits for the buffer and copies it. It returns whether kernels can still write it
     /// without another loan, as those of a graph do.
@@ -54,10 +54,11 @@ impl<B> Record<B> {
         };
         let mut words = [0u32; WORDS];
         state.is_unread = read(&state.buffer, bytemuck::cast_slice_mut(&mut words))?;
-        let Some(stray) = Stray::of(words) else {
+        let stray = Stray::of(words).map(Error::stray);
+        let Some(error) = stray.or_else(|| panic_in(&words).map(Error::panicked)) else {
             return Ok(());
         };
         clear(&mut state.buffer, &[0; WORDS * size_of::<u32>()])?;
-        Err(crate::Error::stray(stray))
+        Err(error)
     }
 }

@@ -21,7 +21,7 @@ impl Kind {
 
 impl Lowering {
     /// The same bits under another type, which C spells alike.
-    fn retyped(&mut self, bits: Expr, ty: ScalarType) -> Expr {
+    pub(in crate::lower) fn retyped(&mut self, bits: Expr, ty: ScalarType) -> Expr {
         let name = self.new_name("bits");
         self.define(name, bits);
         Expr::variable(name, ty)

@@ -6,11 +6,12 @@
 use std::ops::Range;
 use std::slice;
 
-use cuda_kernel_ir::fused::{FormId, FusedKernel, GuardId, Load, Operation, Output, ValueId};
+use cuda_kernel_ir::fused::{Call, FormId, FusedKernel, GuardId, Load, Operation, Output, ValueId};
 
 use smallvec::{SmallVec, smallvec};
 
 use super::blocking::{Block, MOST_BYTES};
+use super::call::call_where_guarded;
 use super::gather::gather;
 use super::register::Register;
 use super::sample::Source;
@@ -18,6 +19,7 @@ use super::schedule::{Schedule, Step};
 use super::segments::{Segment, Segments};
 use super::strided::{self, Axis};
 use crate::backend::cpu::parallel::Shared;
+use crate::error::Error;
 use crate::shape::{Steps, dense_steps};
 
 /// An output buffer.
@@ -213,9 +215,10 @@ impl<'a> Machine<'a> {
                 let input = (inputs[read.input as usize], step.size);
                 let operands = read.operands.map(|operand| self.value(operand));
                 if let Some(stray) = gather(read, &self.segments, input, operands, out) {
-                    _ = self.schedule.stray.set(stray);
+                    _ = self.schedule.failure.set(Error::stray(stray));
                 }
             }
+            Operation::Call(ref call) => self.call(call, block, out),
             Operation::Zero => out.fill(0),
             Operation::Parameter(number) => fill(out, kernel.parameters[number].as_bytes()),
             Operation::Index(form) => count(self.segments.of(block), form, out),
@@ -238,6 +241,24 @@ impl<'a> Machine<'a> {
             op(out, &operands);
         }
         None
+    }
+
+    /// After a failure its operands may be anything, so it is left out.
+    fn call(&mut self, call: &Call, block: &Block, out: &mut [u8]) {
+        let is_whole = self.verdict(call.guard) == Some(true);
+        if !is_whole {
+            self.segments.of(block);
+        }
+        let operands =
+            [0, 1, 2].map(|k| call.operands.get(k).map_or(&[][..], |&one| self.value(one)));
+        let outcome = match is_whole {
+            _ if self.schedule.failure.get().is_some() => Ok(()),
+            true => call.callee.run(operands, out),
+            false => call_where_guarded(call, &self.segments, block.len, operands, out),
+        };
+        if let Err(message) = outcome {
+            _ = self.schedule.failure.set(Error::panicked(message));
+        }
     }
 
     fn judge_guards(&mut self, block: &Block) {

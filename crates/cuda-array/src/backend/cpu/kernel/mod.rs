@@ -7,6 +7,7 @@
 
 mod accumulator;
 mod blocking;
+mod call;
 mod gather;
 mod machine;
 mod reduce;
@@ -25,7 +26,7 @@ use self::machine::{Machine, OutputBuffer};
 use self::schedule::Schedule;
 pub(super) use self::strided::copy_box;
 use super::parallel::for_ranges;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 pub(super) fn run(kernel: &FusedKernel, inputs: &[&[u8]], outputs: &mut [&mut [u8]]) -> Result<()> {
     let schedule = Schedule::new(kernel, inputs)?;
@@ -38,7 +39,7 @@ pub(super) fn run(kernel: &FusedKernel, inputs: &[&[u8]], outputs: &mut [&mut [u
     } else {
         map(&schedule, &buffers);
     }
-    (schedule.stray.get()).map_or(Ok(()), |&stray| Err(Error::stray(stray)))
+    schedule.failure.get().cloned().map_or(Ok(()), Err)
 }
 
 fn map<'a>(schedule: &'a Schedule<'a>, buffers: &[OutputBuffer<'a>]) {

@@ -4,18 +4,19 @@ use std::sync::OnceLock;
 
 use cuda_kernel_ir::CompareOp;
 use cuda_kernel_ir::fused::{FusedKernel, Instruction, Operation, ValueId};
-use cuda_kernel_ir::report::Stray;
 use smallvec::SmallVec;
 
 use super::blocking::Blocking;
 use crate::backend::cpu::memory::LINE;
 use crate::backend::cpu::ops::{self, Op};
 use crate::backend::cpu::unsupported;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// How many constants keep a register of their own. More would crowd the cache, so the rest are
 /// filled in again for each block.
 const RESIDENT_CONSTANTS: usize = 4;
+/// A guess at the simple operations in a closure, which may well have a loop.
+const CALL_COST: usize = 32;
 
 /// What all threads that run a kernel share.
 pub(super) struct Schedule<'a> {
@@ -24,12 +25,12 @@ pub(super) struct Schedule<'a> {
     pub(super) blocking: Blocking<'a>,
     /// One for each instruction.
     pub(super) steps: SmallVec<[Step; 8]>,
-    /// How many of them are used.
+    /// How many of them are used, with more for a call.
     running: usize,
     /// The size of all registers together.
     pub(super) register_bytes: usize,
-    /// An index that some thread has found to be outside its axis.
-    pub(super) stray: OnceLock<Stray>,
+    /// A stray index or a panic that some thread has met.
+    pub(super) failure: OnceLock<Error>,
 }
 
 /// The values that a step reads, and how many there are.
@@ -111,7 +112,7 @@ impl<'a> Schedule<'a> {
             }
         }
 
-        let (mut running, mut constants) = (SmallVec::<[_; 16]>::new(), 0);
+        let (mut running, mut constants, mut calls) = (SmallVec::<[_; 16]>::new(), 0, 0);
         for (step, instruction) in steps
             .iter_mut()
             .zip(instructions)
@@ -122,15 +123,16 @@ impl<'a> Schedule<'a> {
             step.resident = constant && constants <= RESIDENT_CONSTANTS;
             step.op = find_loop(kernel, instruction)?;
             running.push(instruction);
+            calls += usize::from(matches!(instruction.operation, Operation::Call(_)));
         }
         let mut schedule = Self {
             kernel,
             inputs,
             blocking: Blocking::new(kernel, &running),
             steps,
-            running: running.len(),
+            running: running.len() + CALL_COST * calls,
             register_bytes: 0,
-            stray: OnceLock::new(),
+            failure: OnceLock::new(),
         };
         schedule.assign_registers();
         Ok(schedule)
@@ -185,6 +187,7 @@ fn find_loop(kernel: &FusedKernel, instruction: &Instruction) -> Result<Option<O
         | Operation::Holds(_)
         | Operation::Load(_)
         | Operation::Gather(_)
+        | Operation::Call(_)
         | Operation::Sample(_) => return Ok(None),
         Operation::Select([condition, ..]) => match kernel.operation(condition) {
             Operation::Holds(_) => return Ok(None),
