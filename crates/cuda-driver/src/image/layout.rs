@@ -118,6 +118,13 @@ impl ArrayLayout {
         self.shape == Shape::Cube
     }
 
+    /// Its number of axes, unless it has layers or faces.
+    pub(super) fn plain_axes(&self) -> Option<usize> {
+        let plain = [Shape::Line, Shape::Plane, Shape::Volume];
+        let position = plain.iter().position(|&shape| shape == self.shape)?;
+        self.layers.is_none().then_some(position + 1)
+    }
+
     pub(super) fn allows_surface(&self) -> bool {
         self.flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0
     }

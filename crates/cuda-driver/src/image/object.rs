@@ -1,5 +1,7 @@
 //! What texture and surface objects share: a handle, the memory behind it, and being an argument.
 
+use std::ops::Range;
+
 use cuda_sys::driver::{CUDA_RESOURCE_DESC, CUarray, CUresourcetype};
 
 use crate::error::refuse;
@@ -15,6 +17,8 @@ pub(super) struct Object {
     memory: Resource,
     span: Span,
     writes: bool,
+    /// The axes of a texture that is known to have no layers or faces, and to give floats.
+    pub(super) float_axes: Option<usize>,
 }
 
 /// It must be dropped with its context current.
@@ -48,6 +52,7 @@ impl Object {
             memory: memory.resource.clone(),
             span: memory.span,
             writes: memory.writes,
+            float_axes: None,
         })
     }
 
@@ -62,7 +67,16 @@ impl Object {
             memory: Resource::new(context, Backing::None),
             span: Span::ALL,
             writes,
+            float_axes: None,
         })
+    }
+
+    /// Its memory, unless that is a CUDA array or is not known.
+    pub(super) fn addresses(&self) -> Range<u64> {
+        match self.span {
+            Span::ALL => 0..0,
+            Span { start, end } => start..end,
+        }
     }
 
     pub(super) fn accesses(&self) -> [Access<'_>; 2] {

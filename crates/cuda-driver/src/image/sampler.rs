@@ -142,6 +142,15 @@ impl Sampler {
         Self { anisotropy, ..self }
     }
 
+    /// For `cuda-kernel`, which samples floats on the host: the filter, the address modes, the
+    /// border, and whether coordinates are normalised. It is not promised to stay.
+    #[doc(hidden)]
+    pub fn rules_for_floats(&self) -> Result<(Filter, [AddressMode; 3], [f32; 4], bool)> {
+        self.describe(ArrayFormat::Float, 1)?;
+        let is_normalised = self.has(sys::CU_TRSF_NORMALIZED_COORDINATES);
+        Ok((self.filter, self.address, self.border, is_normalised))
+    }
+
     fn with_flag(self, flag: u32) -> Self {
         Self {
             flags: self.flags | flag,

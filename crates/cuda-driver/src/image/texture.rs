@@ -1,6 +1,7 @@
 //! Cached, filtered reads from a kernel.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr;
 
 use cuda_basic_types::ArrayElement;
@@ -62,7 +63,7 @@ impl<T: ArrayElement> Texture<T> {
                 Access::whole(&array.resource, false),
                 &source,
                 sampler,
-                layout.levels(),
+                (layout.plain_axes(), layout.levels()),
             )
         }
     }
@@ -104,7 +105,7 @@ impl<T: ArrayElement> Texture<T> {
         source.res.pitch2D.height = extent.height;
         source.res.pitch2D.pitchInBytes = pitch;
         // SAFETY: the description is of this area.
-        unsafe { Self::create(area.access(false), &source, sampler, 1) }
+        unsafe { Self::create(area.access(false), &source, sampler, (Some(2), 1)) }
     }
 
     /// A texture for `tex1Dfetch` of a buffer or view, without a copy. It is read by index, so of
@@ -147,7 +148,14 @@ impl<T: ArrayElement> Texture<T> {
         source.res.linear.numChannels = channels;
         source.res.linear.sizeInBytes = memory.bytes();
         // SAFETY: the description is of this slice.
-        unsafe { Self::create(memory.access(false), &source, sampler, 1) }
+        unsafe { Self::create(memory.access(false), &source, sampler, (None, 1)) }
+    }
+
+    /// For `cuda-kernel`: its axes if it is a plain texture that gives floats, and the addresses of
+    /// any linear memory that it reads. It is not promised to stay.
+    #[doc(hidden)]
+    pub fn float_axes_and_addresses(&self) -> (Option<usize>, Range<u64>) {
+        (self.object.float_axes, self.object.addresses())
     }
 
     /// # Safety
@@ -156,17 +164,18 @@ impl<T: ArrayElement> Texture<T> {
         memory: Access<'_>,
         source: &CUDA_RESOURCE_DESC,
         sampler: Sampler,
-        levels: usize,
+        (axes, levels): (Option<usize>, usize),
     ) -> Result<Self> {
         let sampler = sampler.describe(T::FORMAT, levels)?;
         // SAFETY: the access keeps the source alive, and the calls are a pair.
-        let object = unsafe {
+        let mut object = unsafe {
             Object::new(
                 memory,
                 |raw| sys::cuTexObjectCreate(raw, source, &sampler, ptr::null()),
                 sys::cuTexObjectDestroy,
             )
         }?;
+        object.float_axes = axes.filter(|_| sampler.flags & sys::CU_TRSF_READ_AS_INTEGER == 0);
         Ok(Self {
             object,
             element: PhantomData,

@@ -96,6 +96,31 @@ impl<S: Signature> Kernel<S> {
         })
     }
 
+    /// A launch for `cuda-kernel`, which has its arguments laid out already. It is not promised to stay.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch). `pointers` are to arguments of the kernel's sizes, and
+    /// `accesses` are all its buffers and its own [`access`](Self::access).
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn launch_pointers(
+        &self,
+        stream: &Stream,
+        config: &LaunchConfig,
+        pointers: &mut [*mut std::ffi::c_void],
+        accesses: &[Access<'_>],
+    ) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.function.launch(stream, config, pointers, accesses) }
+    }
+
+    /// What running it does to its module.
+    #[doc(hidden)]
+    #[inline]
+    pub fn access(&self) -> Access<'_> {
+        self.function.access()
+    }
+
     /// Calls `then` with a pointer to each raw argument, and with all that the launch accesses.
     #[inline]
     pub(crate) fn lower<'a, R>(
