@@ -142,8 +142,8 @@ impl Function {
         match *self {}
     }
 
-    pub fn compute_units(&self) -> usize {
-        match *self {}
+    pub fn profile(device: &ArrayDevice) -> Result<cuda_kernel_ir::Profile> {
+        Self::compile(device, "", "", [1; 3]).map(|function| match function {})
     }
 
     pub unsafe fn launch(&self, _: [u32; 3], _: &[Argument<'_>]) -> Result<()> {

@@ -27,7 +27,14 @@ const OPERATORS: &[&str] = &[
     "PartialEq",
 ];
 
-pub(crate) fn expand(root: &TokenStream, tokens: TokenStream) -> Result<TokenStream> {
+pub(crate) fn expand(
+    root: &TokenStream,
+    options: TokenStream,
+    tokens: TokenStream,
+) -> Result<TokenStream> {
+    if !options.is_empty() {
+        refuse!(options, "`#[device]` has no options");
+    }
     match syn::parse2(tokens.clone())? {
         Item::Fn(function) => {
             let (name, visibility) = (&function.sig.ident, &function.vis);

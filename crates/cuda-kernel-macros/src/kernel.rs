@@ -11,7 +11,15 @@ use crate::{companion, device, refuse};
 
 const MOST_PARAMETERS: usize = 16;
 
-pub(crate) fn expand(root: &TokenStream, tokens: TokenStream) -> Result<TokenStream> {
+pub(crate) fn expand(
+    root: &TokenStream,
+    options: TokenStream,
+    tokens: TokenStream,
+) -> Result<TokenStream> {
+    let fast_math = !options.is_empty();
+    if fast_math && options.to_string() != "fast_math" {
+        refuse!(options, "the only option of `#[kernel]` is `fast_math`");
+    }
     let function: ItemFn = syn::parse2(tokens.clone())?;
     let on_device = device::on_device(root, &function)?;
     let (name, visibility, signature) = (&function.sig.ident, &function.vis, &function.sig);
@@ -93,7 +101,7 @@ pub(crate) fn expand(root: &TokenStream, tokens: TokenStream) -> Result<TokenStr
 
             #hidden
             fn __definition<#parameters>() -> #root::Definition where #(#bounds,)* {
-                #root::Definition::new::<#first, (#(#kinds,)*), _>(#text, &[#(#labels),*], || {
+                #root::Definition::new::<#first, (#(#kinds,)*), _>(#text, &[#(#labels),*], #fast_math, || {
                     let witness = #root::Witness::new();
                     if false {
                         witness.call(Self::on_device::<#(#passed),*>(#(#nevers),*));
@@ -107,6 +115,16 @@ pub(crate) fn expand(root: &TokenStream, tokens: TokenStream) -> Result<TokenStr
             where #(#bounds,)*
             {
                 Self::__definition::<#(#passed),*>().source(dialect)
+            }
+
+            #root::with_cuda! {
+                /// Compiles and loads what a launch over `domain` runs on CUDA. Of a thread kernel's
+                /// domain, all that counts is whether it has more than one row.
+                #visibility fn load<#parameters>(context: &#root::Context, domain: #root::Domain) -> #root::Result<#root::LoadedKernel>
+                where #(#bounds,)*
+                {
+                    Self::__definition::<#(#passed),*>().load(context, domain)
+                }
             }
         }
 

@@ -45,16 +45,11 @@ fn facade() -> Tokens {
 fn adding(
     options: TokenStream,
     item: TokenStream,
-    expand: impl FnOnce(Tokens) -> syn::Result<Tokens>,
+    root: &Tokens,
+    expand: fn(&Tokens, Tokens, Tokens) -> syn::Result<Tokens>,
 ) -> TokenStream {
-    let (options, item) = (Tokens::from(options), Tokens::from(item));
-    let expanded = match options.is_empty() {
-        true => expand(item.clone()),
-        false => Err(syn::Error::new_spanned(
-            options,
-            "this attribute has no options",
-        )),
-    };
+    let item = Tokens::from(item);
+    let expanded = expand(root, options.into(), item.clone());
     let failed = |error: syn::Error| [item, error.into_compile_error()].into_iter().collect();
     expanded.unwrap_or_else(failed).into()
 }
@@ -73,16 +68,18 @@ fn mapped(root: &Tokens, closure: TokenStream) -> TokenStream {
         .into()
 }
 
-/// Makes a function a kernel, which gains `NAME::launch` and `NAME::source`.
+/// Makes a function a kernel, which gains `NAME::launch`, `NAME::load` and `NAME::source`.
+///
+/// With `#[kernel(fast_math)]`, CUDA's compiler may trade the accuracy of floats for speed.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    adding(options, item, |item| kernel::expand(&direct(), item))
+    adding(options, item, &direct(), kernel::expand)
 }
 
 /// Lets kernels call a function, or the methods of an `impl` block or a trait.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
-    adding(options, item, |item| device::expand(&direct(), item))
+    adding(options, item, &direct(), device::expand)
 }
 
 /// Makes a closure of device code, for an array's `map` or `zip_map`.
@@ -97,16 +94,18 @@ pub fn device_type(item: TokenStream) -> TokenStream {
     derived(&direct(), item)
 }
 
-/// Makes a function a kernel, which gains `NAME::launch` and `NAME::source`.
+/// Makes a function a kernel, which gains `NAME::launch`, `NAME::load` and `NAME::source`.
+///
+/// With `#[kernel(fast_math)]`, CUDA's compiler may trade the accuracy of floats for speed.
 #[proc_macro_attribute]
 pub fn facade_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    adding(options, item, |item| kernel::expand(&facade(), item))
+    adding(options, item, &facade(), kernel::expand)
 }
 
 /// Lets kernels call a function, or the methods of an `impl` block or a trait.
 #[proc_macro_attribute]
 pub fn facade_device(options: TokenStream, item: TokenStream) -> TokenStream {
-    adding(options, item, |item| device::expand(&facade(), item))
+    adding(options, item, &facade(), device::expand)
 }
 
 /// Lets kernels use a struct or an enum that is `Copy`.

@@ -52,6 +52,8 @@
 
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("a kernel's `usize` has 64 bits, so the host's must too");
+#[cfg(not(target_endian = "little"))]
+compile_error!("a device is little-endian, so the host must be too");
 
 extern crate self as cuda_kernel;
 
@@ -86,6 +88,8 @@ pub use crate::error::{Error, Result};
 pub use crate::launch::Launcher;
 pub use crate::launch::cpu::Cpu;
 pub use crate::launch::domain::Domain;
+#[cfg(feature = "cuda")]
+pub use crate::launch::loaded::LoadedKernel;
 #[cfg(feature = "array")]
 pub use crate::map::{DeviceFn, MapElements};
 

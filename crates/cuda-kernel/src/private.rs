@@ -1,7 +1,12 @@
 //! What the macros' output names. None of it is promised to stay.
 
+#[cfg(feature = "cuda")]
+pub use cuda_driver::Context;
+
 #[cfg(feature = "array")]
 pub use crate::DeviceFn;
+#[cfg(feature = "cuda")]
+pub use crate::LoadedKernel;
 pub use crate::describe::types::{Names, Record, Type, Variant, Words, pad};
 pub use crate::describe::{
     Body, BuiltIn, Call, Callee, Description, Twin, Witness, family, note, tree,
@@ -43,3 +48,19 @@ pub mod facade {
         FacadeDeviceType as DeviceType, facade_device as device, facade_kernel as kernel,
     };
 }
+
+/// Keeps the items that need the feature `cuda`, which a procedural macro cannot ask about.
+#[cfg(feature = "cuda")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_cuda {
+    ($($items:tt)*) => { $($items)* };
+}
+
+#[cfg(not(feature = "cuda"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_cuda {
+    ($($items:tt)*) => {};
+}
+pub use __with_cuda as with_cuda;

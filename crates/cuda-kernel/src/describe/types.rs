@@ -8,7 +8,7 @@ use cuda_kernel_ir::ScalarType;
 use smallvec::SmallVec;
 
 /// The numbers of a value, one in the low bits of each word.
-pub type Words = SmallVec<[u64; 32]>;
+pub type Words = SmallVec<[u64; 64]>;
 
 /// A type that a kernel can be passed, can keep in shared memory, and can have constants of.
 ///

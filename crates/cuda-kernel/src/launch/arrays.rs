@@ -6,20 +6,18 @@ use std::sync::{Arc, Mutex};
 use cuda_array::foreign::{self, Elements, Function};
 use cuda_array::{Array, ArrayDevice, DeviceKind, Element};
 use cuda_basic_types::ErrorKind;
-use cuda_basic_types::bytemuck::Pod;
+use cuda_basic_types::bytemuck::{Pod, bytes_of};
 use cuda_kernel_ir::Dialect;
 
 use super::cpu::{Cpu, Native};
 use super::domain::Domain;
-use super::parameters::{Argument, List, Reads, Viewed, Writes};
+use super::list::List;
+use super::parameters::{Argument, Reads, Viewed, Writes};
 use super::{Definition, ENTRY, Key, Launcher, cuda, lock, report, sealed};
 use crate::{DeviceType, Error, Result};
 
 /// The groups that keep one of an OpenCL device's compute units busy.
 const GROUPS_PER_UNIT: usize = 8;
-
-/// Drivers for CPUs keep the arrays of a whole group on one stack, and crash if that overflows.
-const MOST_GROUP_BYTES: usize = 2 << 20;
 
 /// The kernels of OpenCL devices, which stay open until the process ends.
 static COMPILED: Mutex<Vec<(Key, Arc<Function>)>> = Mutex::new(Vec::new());
@@ -64,16 +62,9 @@ fn run_on_opencl(
     domain: Domain,
     list: &mut List<'_, ArrayDevice>,
 ) -> Result<()> {
-    let key = kernel.key(domain);
-    let (ticket, lowered) = kernel.lowered(key)?;
-    let most = MOST_GROUP_BYTES / lowered.group_size.iter().product::<u32>() as usize;
-    if lowered.private_bytes > most {
-        let message = format!(
-            "kernel `{}` needs {} bytes of arrays for each thread, and on OpenCL its limit is {most}",
-            kernel.name, lowered.private_bytes
-        );
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
+    let (key, profile) = (kernel.key(domain), Function::profile(device)?);
+    let (ticket, lowered) = kernel.lowered(key, Dialect::OpenCl)?;
+    lowered.check(&profile, 0)?;
     let known = lock(&COMPILED)
         .iter()
         .find(|one| one.0 == key && one.1.device() == device)
@@ -81,12 +72,7 @@ fn run_on_opencl(
     let function = match known {
         Some(function) => function,
         None => {
-            let function = Function::compile(
-                device,
-                lowered.source(Dialect::OpenCl),
-                ENTRY,
-                lowered.group_size,
-            );
+            let function = Function::compile(device, &lowered.source, ENTRY, lowered.group_size);
             let function = Arc::new(function.map_err(|error| {
                 Error::new(error.kind(), format!("kernel `{}`: {error}", kernel.name))
             })?);
@@ -94,33 +80,17 @@ fn run_on_opencl(
             function
         }
     };
-    let blocks_per_group = if kernel.sides.is_some() {
-        1
-    } else {
-        lowered.group_size[0] as usize
-    };
-    let grid = domain.grid(
-        kernel,
-        function.compute_units() * GROUPS_PER_UNIT * blocks_per_group,
-    )?;
-    list.divide(kernel, domain, &grid)?;
-    if grid.count == 0 {
+    let resident = profile.compute_units as usize * GROUPS_PER_UNIT;
+    let Some(groups) = list.fit((kernel, domain), lowered, resident)? else {
         return Ok(());
-    }
-    let groups = grid.groups(kernel, lowered.group_size)?;
+    };
 
-    let words = grid
-        .extent
+    let low_bytes = |&(word, size): &(usize, usize)| &bytes_of(&list.words[word])[..size];
+    let values = lowered
+        .passed
         .iter()
-        .map(|&extent| extent as u64)
-        .chain(list.words.iter().copied());
-    let (words, ticket): (Vec<_>, _) =
-        (words.map(u64::to_le_bytes).collect(), ticket.to_le_bytes());
-    let values = words
-        .iter()
-        .zip(&lowered.word_sizes)
-        .filter(|(_, size)| **size > 0)
-        .map(|(word, &size)| foreign::Argument::Bytes(&word[..size]));
+        .map(low_bytes)
+        .map(foreign::Argument::Bytes);
     let buffers = list
         .buffers
         .iter()
@@ -136,7 +106,7 @@ fn run_on_opencl(
     let mut record = Array::from_slice(device, [len], &vec![0u64; len])?;
     let elements = Elements::write(&mut record)?;
     launch(&[
-        foreign::Argument::Bytes(&ticket),
+        foreign::Argument::Bytes(bytes_of(&ticket)),
         foreign::Argument::Buffer(&elements),
     ])?;
     drop(elements);

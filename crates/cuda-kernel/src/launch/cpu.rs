@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::domain::{Domain, Grid};
-use super::parameters::{List, Parameters, Reads, Writes};
+use super::list::List;
+use super::parameters::{Parameters, Reads, Writes};
 use super::{Definition, Launcher, report, sealed};
 use crate::{Block, Error, Result, Thread};
 
@@ -66,7 +67,7 @@ impl Cpu {
             first: first(&mut buffer.memory),
             len: list.words[buffer.word] as usize,
         });
-        let spans: &[Span] = &spans.collect::<SmallVec<[_; 8]>>();
+        let spans: &[Span] = &spans.collect::<SmallVec<[_; 16]>>();
         let size = grid.count.div_ceil(workers * JOBS_PER_THREAD).max(1);
         let run = |job: usize| {
             native(Job {

@@ -1,46 +1,41 @@
 //! Launches on a CUDA stream.
 
 use std::any::Any;
+use std::ffi::c_void;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 use cuda_basic_types::ErrorKind;
 use cuda_driver::{
-    Access, ArgumentList, Attachment, Context, DeviceAttribute, DeviceSlice, DeviceSliceMut,
-    Dynamic, Kernel, LaunchConfig, PinnedBuffer, Stream,
+    Access, Attachment, Context, DeviceSlice, DeviceSliceMut, LaunchConfig, PinnedBuffer, Stream,
 };
-use cuda_kernel_ir::Dialect;
-use cuda_kernel_ir::launch::compiler_options;
-use cuda_nvrtc::{Compile, Options, Program};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::cpu::Native;
 use super::domain::Domain;
-use super::parameters::{List, Reads, Writes};
-use super::{Definition, ENTRY, Key, Launcher, lock, report, sealed};
-use crate::lower::Lowered;
+use super::list::List;
+use super::loaded::{Loaded, LoadedKernel};
+use super::parameters::{Reads, Writes};
+use super::{Definition, Key, Launcher, report, sealed};
 use crate::{Error, Result};
 
-const MOST_ARGUMENT_BYTES: usize = 4096;
+/// A chain of kernels that only grows, so that a launch finds one without a lock.
+type Chain = OnceLock<Box<Link>>;
 
-/// A kernel in one context.
-struct Loaded {
-    lowered: &'static Lowered,
-    ticket: u32,
-    kernel: Kernel<Dynamic>,
-    /// The groups that run at once.
-    resident: usize,
+struct Link {
+    key: Key,
+    loaded: LoadedKernel,
+    rest: Chain,
 }
-
-/// The kernels that some stream still has.
-static LOADED: Mutex<Vec<(Key, Weak<Loaded>)>> = Mutex::new(Vec::new());
 
 /// What a stream, or a graph, keeps for its kernels. A context cannot, since they keep it alive.
 #[derive(Default)]
 struct Kept {
-    kernels: Mutex<FxHashMap<Key, Arc<Loaded>>>,
+    /// By the hash of their keys.
+    kernels: [Chain; 32],
     /// A small one, and one with a log for the kernels that print.
     records: [OnceLock<PinnedBuffer<u64>>; 2],
 }
@@ -62,13 +57,19 @@ impl Attachment for Kept {
 
 impl Kept {
     #[inline]
-    fn kernel(&self, context: &Context, definition: &Definition, key: Key) -> Result<Arc<Loaded>> {
-        if let Some(loaded) = lock(&self.kernels).get(&key) {
-            return Ok(loaded.clone());
+    fn kernel(&self, context: &Context, kernel: &Definition, domain: Domain) -> Result<&Loaded> {
+        let key = kernel.key(domain);
+        let mut chain = &self.kernels[FxBuildHasher.hash_one(key) as usize % self.kernels.len()];
+        loop {
+            match chain.get() {
+                Some(link) if link.key == key => return Ok(&link.loaded.0),
+                Some(link) => chain = &link.rest,
+                None => {
+                    let (loaded, rest) = (kernel.load(context, domain)?, Chain::new());
+                    _ = chain.set(Box::new(Link { key, loaded, rest }));
+                }
+            }
         }
-        let loaded = load(context, definition, key)?;
-        lock(&self.kernels).insert(key, loaded.clone());
-        Ok(loaded)
     }
 
     #[inline]
@@ -79,55 +80,6 @@ impl Kept {
         }
         Ok(record.get().expect("it was just set"))
     }
-}
-
-#[cold]
-fn load(context: &Context, definition: &Definition, key: Key) -> Result<Arc<Loaded>> {
-    let others: Vec<_> = lock(&LOADED)
-        .iter()
-        .filter(|one| one.0 == key)
-        .filter_map(|one| one.1.upgrade())
-        .collect();
-    if let Some(loaded) = others
-        .into_iter()
-        .find(|one| one.kernel.module().context() == context)
-    {
-        return Ok(loaded);
-    }
-    let (ticket, lowered) = definition.lowered(key)?;
-    let bytes: usize = lowered.word_sizes.iter().sum();
-    if bytes > MOST_ARGUMENT_BYTES - 256 {
-        let message = format!(
-            "kernel `{}` takes {bytes} bytes of values, which is too many; pass large arrays in buffers",
-            lowered.name
-        );
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-    let options = compiler_options(Dialect::Cuda)
-        .iter()
-        .fold(Options::new(), |all, &one| all.raw(one));
-    let program = Program::new(lowered.source(Dialect::Cuda)).named(format!("{}.cu", lowered.name));
-    let kernel: Kernel<Dynamic> = context
-        .compile_module_with(program, &[], &options.raw("-w"))?
-        .module()
-        .kernel(ENTRY)?;
-    let each = kernel
-        .blocks_per_multiprocessor(lowered.group_size.iter().product(), 0)?
-        .max(1);
-    let resident = each as usize
-        * context
-            .device()
-            .attribute(DeviceAttribute::MULTIPROCESSOR_COUNT)? as usize;
-    let loaded = Arc::new(Loaded {
-        lowered,
-        ticket,
-        kernel,
-        resident,
-    });
-    let mut all = lock(&LOADED);
-    all.retain(|one| one.1.strong_count() > 0);
-    all.push((key, Arc::downgrade(&loaded)));
-    Ok(loaded)
 }
 
 /// Launches a kernel whose buffers have the addresses and accesses that `reach` gives.
@@ -142,52 +94,38 @@ pub(super) fn run_at<'l, 'a, L: Launcher>(
     let kept: &Kept = attachment
         .downcast_ref()
         .expect("only this crate attaches to streams");
-    let loaded = kept.kernel(stream.context(), kernel, kernel.key(domain))?;
-    let Lowered {
-        group_size,
-        word_sizes,
-        sites,
-        ..
-    } = loaded.lowered;
-    let blocks_per_group = if kernel.sides.is_some() {
-        1
-    } else {
-        group_size[0] as usize
-    };
-    let grid = domain.grid(kernel, loaded.resident * blocks_per_group)?;
-    list.divide(kernel, domain, &grid)?;
-    if grid.count == 0 {
+    let loaded = kept.kernel(stream.context(), kernel, domain)?;
+    let lowered = loaded.lowered;
+    let Some(groups) = list.fit((kernel, domain), lowered, loaded.resident)? else {
         return Ok(());
-    }
-    let config = LaunchConfig::new(grid.groups(kernel, *group_size)?, *group_size);
+    };
+    let config = LaunchConfig::new(groups, lowered.group_size);
 
-    let (mut arguments, mut accesses) = (ArgumentList::new(), SmallVec::<[Access<'_>; 9]>::new());
-    let words = grid
-        .extent
-        .iter()
-        .map(|&extent| extent as u64)
-        .chain(list.words.iter().copied());
-    for (word, &size) in words.zip(word_sizes).filter(|(_, size)| **size > 0) {
-        arguments.bytes(&word.to_le_bytes()[..size]);
-    }
+    // The other arguments become words too, and the driver takes the low bytes of each.
+    let (words, mut accesses) = (&mut list.words, SmallVec::<[Access<'_>; 20]>::new());
+    let others = words.len();
+    accesses.push(loaded.kernel.access());
     for buffer in &mut list.buffers {
         let (address, access) = reach(&mut buffer.memory);
-        arguments.value(address);
+        words.push(address);
         accesses.push(access);
     }
-    if !sites.is_empty() {
+    if !lowered.sites.is_empty() {
         // Kernels claim their words of it atomically, so they need no order among themselves.
-        let record = kept.record(stream.context(), loaded.lowered.prints)?;
-        arguments.value(loaded.ticket).value(record.as_raw());
+        let record = kept.record(stream.context(), lowered.prints)?;
+        words.push(loaded.ticket.into());
+        words.push(record.as_raw());
         accesses.push(Access::read(record));
     }
-    // SAFETY: the kernel checks every index against these lengths, and writes only its own share of
-    // the outputs, which are borrowed mutably. Its barriers keep its phases apart.
-    Ok(unsafe {
-        loaded
-            .kernel
-            .launch_with(stream, config, &arguments, &accesses)
-    }?)
+    let (first, mut pointers) = (words.as_mut_ptr(), SmallVec::<[*mut c_void; 64]>::new());
+    let positions = lowered.passed.iter().map(|&(position, _)| position);
+    for position in positions.chain(others..words.len()) {
+        pointers.push(first.wrapping_add(position).cast());
+    }
+    // SAFETY: these are the words that it was lowered for. It checks every index against their
+    // lengths, and writes only its own share of the outputs, which are borrowed mutably. Its
+    // barriers keep its phases apart.
+    Ok(unsafe { (loaded.kernel).launch_pointers(stream, &config, &mut pointers, &accesses) }?)
 }
 
 #[inline]

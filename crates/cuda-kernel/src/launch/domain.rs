@@ -10,6 +10,18 @@ pub(crate) const MOST_GROUPS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
 /// The most threads of a launch, which leaves room to add an index to a length.
 pub(crate) const MOST_POINTS: usize = 1 << 48;
 
+/// The groups of a thread kernel, over one row and over more.
+const ROW: usize = 256;
+const PATCH: [usize; 2] = [32, 8];
+
+/// The size of the groups that a device runs a kernel in.
+pub(crate) fn group_size(kernel: &Definition, is_flat: bool) -> [u32; 3] {
+    let [x, y] = kernel
+        .sides
+        .unwrap_or(if is_flat { [ROW, 1] } else { PATCH });
+    [x as u32, y as u32, 1]
+}
+
 /// The points at which a kernel runs.
 ///
 /// A thread kernel has one thread at each point. A block kernel has as many blocks as cover them.
@@ -72,9 +84,11 @@ impl Domain {
         self.0 == Size::Device
     }
 
-    /// Whether it has only one row.
-    pub(crate) fn is_flat(self) -> bool {
-        !matches!(self.0, Size::Points([_, height, depth]) if (height, depth) != (1, 1))
+    /// Whether it is one row of a thread kernel's points.
+    #[inline]
+    pub(crate) fn is_flat(self, kernel: &Definition) -> bool {
+        kernel.sides.is_none()
+            && !matches!(self.0, Size::Points([_, height, depth]) if (height, depth) != (1, 1))
     }
 
     /// `resident` is the number of blocks that fill the device.
@@ -83,6 +97,7 @@ impl Domain {
         let sides @ [across, down] = kernel.sides.unwrap_or([1, 1]);
         let row = |count: usize| ([count.saturating_mul(across), down, 1], [count, 1, 1]);
         let (extent, blocks) = match self.0 {
+            Size::Points(extent) if kernel.sides.is_none() => (extent, extent),
             Size::Points(extent @ [x, y, z]) => (extent, [x.div_ceil(across), y.div_ceil(down), z]),
             Size::Blocks(count) => row(count),
             Size::Device => row(resident),
@@ -111,11 +126,18 @@ impl Grid {
         self.sides[0] * self.sides[1]
     }
 
-    /// The device's groups of this size that cover it.
+    /// The device's groups that cover it.
     #[inline]
-    pub(crate) fn groups(&self, kernel: &Definition, size: [u32; 3]) -> Result<[u32; 3]> {
-        let groups = [0, 1, 2].map(|axis| self.extent[axis].div_ceil(size[axis] as usize));
+    pub(crate) fn groups(&self, kernel: &Definition, is_flat: bool) -> Result<[u32; 3]> {
+        let [x, y, z] = self.blocks;
+        // Each arm divides by constants.
+        let groups = match kernel.sides {
+            Some(_) => [x, y, z],
+            None if is_flat => [x.div_ceil(ROW), y, z],
+            None => [x.div_ceil(PATCH[0]), y.div_ceil(PATCH[1]), z],
+        };
         if (0..3).any(|axis| groups[axis] > MOST_GROUPS[axis]) {
+            let size = group_size(kernel, is_flat);
             let most = [0, 1, 2].map(|axis| MOST_GROUPS[axis] * size[axis] as usize);
             let message = format!(
                 "the domain {:?} of kernel `{}` is beyond a device's {most:?}",

@@ -7,6 +7,9 @@ pub(crate) mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 pub(crate) mod domain;
+mod list;
+#[cfg(feature = "cuda")]
+pub(crate) mod loaded;
 pub(crate) mod parameters;
 pub(crate) mod report;
 
@@ -17,7 +20,8 @@ use cuda_kernel_ir::Dialect;
 
 use self::cpu::{First, Native};
 use self::domain::Domain;
-use self::parameters::{Arguments, List, Parameters, Role};
+use self::list::List;
+use self::parameters::{Arguments, Parameters, Role};
 use crate::Result;
 use crate::describe::types::Type;
 use crate::describe::{Callee, conjure};
@@ -59,6 +63,8 @@ pub struct Definition {
     labels: &'static [&'static str],
     /// The sides of a block, unless it is a thread kernel.
     pub(crate) sides: Option<[usize; 2]>,
+    /// Whether CUDA's compiler may trade accuracy for speed.
+    pub(crate) fast_math: bool,
     pub(crate) parameters: fn() -> Vec<(Role, Type)>,
     pub(crate) callee: fn() -> Callee,
 }
@@ -67,7 +73,7 @@ pub struct Definition {
 type Key = (TypeId, bool);
 
 /// Every kernel that has been lowered. A kernel's *ticket* is its position here.
-static LOWERED: Mutex<Vec<(Key, &'static Lowered)>> = Mutex::new(Vec::new());
+static LOWERED: Mutex<Vec<((Key, Dialect), &'static Lowered)>> = Mutex::new(Vec::new());
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -79,6 +85,7 @@ impl Definition {
     pub fn new<F: First, P: Parameters, C: Fn() -> Callee + 'static>(
         name: &'static str,
         labels: &'static [&'static str],
+        fast_math: bool,
         _: C,
     ) -> Self {
         let (id, callee) = (TypeId::of::<C>(), || conjure::<C>()());
@@ -87,6 +94,7 @@ impl Definition {
             name,
             labels,
             sides: F::SIDES,
+            fast_math,
             parameters: P::describe,
             callee,
         }
@@ -94,33 +102,30 @@ impl Definition {
 
     /// The source for a domain with one axis.
     pub fn source(&self, dialect: Dialect) -> Result<String> {
-        Ok(self
-            .lowered(self.key(Domain::cover(1)))?
-            .1
-            .source(dialect)
-            .into())
+        let (_, lowered) = self.lowered(self.key(Domain::cover(1)), dialect)?;
+        Ok(lowered.source.clone())
     }
 
     #[inline]
     fn key(&self, domain: Domain) -> Key {
-        (self.id, self.sides.is_none() && domain.is_flat())
+        (self.id, domain.is_flat(self))
     }
 
     /// Its ticket, and its source.
-    fn lowered(&self, key: Key) -> Result<(u32, &'static Lowered)> {
-        let find = |all: &[(Key, &'static Lowered)]| {
+    fn lowered(&self, key: Key, dialect: Dialect) -> Result<(u32, &'static Lowered)> {
+        let find = |all: &[(_, &'static Lowered)]| {
             (0..)
                 .zip(all)
-                .find(|(_, one)| one.0 == key)
+                .find(|(_, one)| one.0 == (key, dialect))
                 .map(|(ticket, one)| (ticket, one.1))
         };
         if let Some(found) = find(&lock(&LOWERED)) {
             return Ok(found);
         }
-        let lowered = lower(self, key.1)?;
+        let lowered = lower(self, key.1, dialect)?;
         let mut all = lock(&LOWERED);
         if find(&all).is_none() {
-            all.push((key, Box::leak(Box::new(lowered))));
+            all.push(((key, dialect), Box::leak(Box::new(lowered))));
         }
         Ok(find(&all).expect("it was just added"))
     }
@@ -147,6 +152,7 @@ pub unsafe fn launch<'a, L: Launcher, F: First, P: Parameters>(
     // The CPU trusts what the definition says of the block.
     assert_eq!(kernel.sides, F::SIDES);
     let mut list = List::new();
+    list.start();
     let kept = arguments.pass(&mut list)?;
     on.run(kernel, domain, &mut list, &|job| {
         cpu::run_blocks::<F, P>(job, &kept, &body)

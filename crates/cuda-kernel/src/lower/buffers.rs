@@ -17,7 +17,7 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
-    pub(super) fn new(name: Name, element: &Type, is_written: bool) -> Self {
+    pub(super) fn new(name: Name, element: &Type, space: Space, is_written: bool) -> Self {
         let mut unit = None;
         element.scalars(&mut |scalar| {
             unit = Some(if *unit.get_or_insert(scalar) == scalar {
@@ -28,7 +28,7 @@ impl Buffer {
         });
         let unit = unit.unwrap_or(ScalarType::U8);
         Self {
-            memory: Memory::buffer(name, unit, Space::Global, is_written).place(),
+            memory: Memory::buffer(name, unit, space, is_written).place(),
             unit,
         }
     }

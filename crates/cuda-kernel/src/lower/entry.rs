@@ -1,231 +1,162 @@
-//! A kernel's entry: its parameters, its position, and what comes before and after its body.
+//! A kernel's entry: its parameters, and what comes before and after its body.
 //!
-//! The parameters are the domain's three extents, the words of all arguments, the buffers, and
-//! then the ticket and the record if the kernel can panic or print. A buffer's words are its
-//! length and, for a view, its extents.
-
-use std::rc::Rc;
+//! The parameters are those of the launch's words that the kernel uses, then the buffers, then the
+//! ticket and the record if it can panic or print, and last any shared memory of the launch's size.
 
 use cuda_basic_types::ErrorKind;
-use cuda_kernel_ir::ScalarType::{self, Bool, U32, U64};
-use cuda_kernel_ir::thread::{Build, Expr, Function, Name, Parameter, Statement, Unit};
-use cuda_kernel_ir::{Dialect, render};
+use cuda_kernel_ir::ScalarType::U32;
+use cuda_kernel_ir::thread::{Build, Function, Parameter, Statement, Type, Unit};
+use cuda_kernel_ir::{Dialect, Profile, render};
 
-use super::buffers::Buffer;
-use super::number::{Number, Range};
-use super::sites::{self, DONE, Reporting, TICKET};
-use super::value::{Base, Kind, Place, Value};
-use super::{Flow, Lowering, Stop, barriers, with_room};
-use crate::describe::types::Type;
-use crate::launch::parameters::Role;
+use super::arguments::Signature;
+use super::sites::{self, DONE, TICKET};
+use super::value::{Kind, Value};
+use super::{Flow, Lowering, barriers, with_room};
+use crate::launch::domain::group_size;
 use crate::launch::report::Site;
 use crate::launch::{Definition, ENTRY};
 use crate::{Error, Result};
 
-/// Every device has these.
+/// No device has larger blocks.
 const MOST_THREADS: usize = 1024;
-const MOST_SHARED_BYTES: usize = 48 << 10;
+/// The arrays of one thread on CUDA.
 const MOST_PRIVATE_BYTES: usize = 256 << 10;
-
-/// The parameter for each word of a launch, unless the kernel has no use for it.
-pub(super) type Words = Vec<Option<(Name, ScalarType)>>;
+/// OpenCL's drivers for CPUs keep the arrays of a whole group on one stack, and crash if that overflows.
+const MOST_GROUP_BYTES: usize = 2 << 20;
 
 /// What a launcher needs of a kernel.
 pub(crate) struct Lowered {
     pub(crate) name: &'static str,
-    cuda: String,
-    opencl: String,
+    pub(crate) source: String,
     pub(crate) group_size: [u32; 3],
-    /// For each word, the extents included, the size of its parameter, or 0 if it is not passed.
-    pub(crate) word_sizes: Vec<usize>,
+    /// The position and the size of each word that is passed.
+    pub(crate) passed: Vec<(usize, usize)>,
     /// It takes the ticket and the record if there are any.
     pub(crate) sites: Vec<Site>,
     pub(crate) prints: bool,
+    parameter_bytes: usize,
+    shared_bytes: usize,
     /// The size of one thread's arrays.
-    pub(crate) private_bytes: usize,
+    private_bytes: usize,
 }
 
 impl Lowered {
-    pub(crate) fn source(&self, dialect: Dialect) -> &str {
-        if dialect == Dialect::Cuda {
-            &self.cuda
-        } else {
-            &self.opencl
-        }
+    /// Refuses it if it does not fit a device, with this many more bytes of shared memory.
+    pub(crate) fn check(&self, profile: &Profile, more_shared: usize) -> Result<()> {
+        let most_private = match profile.dialect {
+            Dialect::Cuda => MOST_PRIVATE_BYTES,
+            _ => MOST_GROUP_BYTES / self.group_size.iter().product::<u32>() as usize,
+        };
+        let shared = self.shared_bytes.saturating_add(more_shared);
+        let needs = [
+            (shared, profile.local_bytes, "shared memory"),
+            (self.private_bytes, most_private, "arrays for each thread"),
+            (self.parameter_bytes, profile.parameter_bytes, "arguments"),
+        ];
+        let Some((bytes, most, what)) = needs.into_iter().find(|need| need.0 > need.1) else {
+            return Ok(());
+        };
+        let name = self.name;
+        let message =
+            format!("kernel `{name}` needs {bytes} bytes of {what}, and the limit is {most}");
+        Err(Error::new(ErrorKind::Unsupported, message))
     }
 }
 
 /// Lowers a kernel. `is_flat` says that it is a thread kernel over one axis.
-pub(crate) fn lower(kernel: &Definition, is_flat: bool) -> Result<Lowered> {
+pub(crate) fn lower(kernel: &Definition, is_flat: bool, dialect: Dialect) -> Result<Lowered> {
     let subject = format!("kernel `{}`", kernel.name);
-    with_room(|| Lowering::new(subject, kernel.sides).kernel(kernel, is_flat))
-}
-
-fn up_to(high: usize) -> Range {
-    Range::new(0, high as i128)
+    if let Some([x, y]) = kernel
+        .sides
+        .filter(|[x, y]| x.saturating_mul(*y) > MOST_THREADS)
+    {
+        let message = format!(
+            "{subject} has blocks of {x} x {y} threads, and a device allows {MOST_THREADS}"
+        );
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let lowered = with_room(|| {
+        let mut lowering = Lowering::new(subject, kernel.sides);
+        lowering.is_cuda = dialect == Dialect::Cuda;
+        lowering.kernel(kernel, is_flat, dialect)
+    })?;
+    // These limits are the same on every CUDA device.
+    if dialect == Dialect::Cuda {
+        lowered.check(&Profile::CUDA, 0)?;
+    }
+    Ok(lowered)
 }
 
 impl Lowering {
-    fn kernel(mut self, kernel: &Definition, is_flat: bool) -> Flow<Lowered> {
-        let group_size = match kernel.sides {
-            Some([x, y]) if x.saturating_mul(y) > MOST_THREADS => {
-                let message = format!(
-                    "kernel `{}` has blocks of {x} x {y} threads, and a device allows {MOST_THREADS}",
-                    kernel.name
-                );
-                return Err(Stop::Refused(Error::new(ErrorKind::Unsupported, message)));
-            }
-            Some([x, y]) => [x as u32, y as u32, 1],
-            None if is_flat => [256, 1, 1],
-            None => [32, 8, 1],
-        };
-        let (mut words, mut buffers) = (Vec::new(), Vec::new());
-        self.locate_thread(group_size, is_flat, &mut words);
+    fn kernel(mut self, kernel: &Definition, is_flat: bool, dialect: Dialect) -> Flow<Lowered> {
+        let (group_size, mut signature) = (group_size(kernel, is_flat), Signature::default());
+        self.locate_thread(group_size, is_flat, &mut signature.words);
         let body = self.apart(|this| {
             this.leave_if_outside(kernel)?;
             let first = Value::Record(Kind::Position, Vec::new());
-            let mut arguments = vec![if this.is_uniform {
-                Value::Reference(first.into())
-            } else {
-                first
+            let mut arguments = vec![match this.is_uniform {
+                true => Value::Reference(first.into()),
+                false => first,
             }];
             for (role, ty) in (kernel.parameters)() {
-                arguments.push(this.argument(role, ty, &mut words, &mut buffers)?);
+                arguments.push(this.argument(role, ty, &mut signature)?);
             }
             this.call_function((kernel.callee)(), arguments)
         })?;
-        let body_at = self.statements.len();
-        self.push(Statement::Block(Some(DONE.into()), body.statements.clone()));
+        let body = match self.is_uniform {
+            true => barriers::place(&body.statements, &self.phases, dialect),
+            false => body.statements,
+        };
+        self.push(Statement::Block(Some(DONE.into()), body));
         if let Some(details) = self.declare_failure() {
             self.report_panic(details);
         }
 
-        let word_sizes = words
-            .iter()
-            .map(|word| word.map_or(0, |(_, ty)| ty.size()))
-            .collect();
-        let words = words
-            .into_iter()
-            .flatten()
-            .map(|(name, ty)| Parameter::Value(name, ty.into()));
-        let mut entry = Function::entry(ENTRY, group_size, words.chain(buffers).collect());
+        let (mut parameters, mut passed) = (Vec::new(), Vec::new());
+        for (position, word) in signature.words.into_iter().enumerate() {
+            if let Some((name, ty)) = word {
+                parameters.push(Parameter::Value(name, ty.into()));
+                passed.push((position, ty.size()));
+            }
+        }
+        parameters.extend(signature.buffers);
         if !self.reporting.sites.is_empty() {
-            entry.parameters.extend([
-                Parameter::Value(TICKET.into(), U32.into()),
-                sites::record().into(),
-            ]);
+            parameters.push(Parameter::Value(TICKET.into(), U32.into()));
+            parameters.push(sites::record().into());
         }
-        // Without this the compiler keeps to 32 registers, and so waits for the loads of a fast
-        // version in turn instead of starting them all.
-        if self.has_versions && !self.is_uniform {
-            entry.residents = 2;
-        }
-        let (declarations, [shared_bytes, private_bytes]) = self.declare_all();
-        entry.body = declarations;
-        for (bytes, most, space) in [
-            (shared_bytes, MOST_SHARED_BYTES, "shared memory"),
-            (private_bytes, MOST_PRIVATE_BYTES, "arrays for each thread"),
-        ] {
-            if bytes > most {
-                let message = format!(
-                    "{} needs {bytes} bytes of {space}, and the limit is {most}",
-                    self.subject
-                );
-                return Err(Stop::Refused(Error::new(ErrorKind::Unsupported, message)));
-            }
-        }
-        let [cuda, opencl] = [Dialect::Cuda, Dialect::OpenCl].map(|dialect| {
-            let (mut entry, mut statements) = (entry.clone(), self.statements.clone());
-            if self.is_uniform {
-                let placed = barriers::place(&body.statements, &self.phases, dialect);
-                statements[body_at] = Statement::Block(Some(DONE.into()), placed);
-            }
-            entry.body.append(&mut statements);
-            render::source(
-                &Unit {
-                    index: U32,
-                    functions: vec![entry],
-                },
-                dialect,
-            )
+        parameters.extend(signature.shared);
+        let sizes = parameters.iter().map(|parameter| match parameter {
+            Parameter::Value(_, Type::Element(element)) => element.size(),
+            _ => size_of::<u64>(),
         });
-        let Reporting { sites, prints, .. } = self.reporting;
+        let parameter_bytes = sizes.fold(0usize, |end, size| end.next_multiple_of(size) + size);
+
+        let (mut body, [shared_bytes, private_bytes]) = self.declare_all();
+        body.append(&mut self.statements);
+        self.functions.push(Function {
+            body,
+            // Without this the compiler keeps to 32 registers, and so waits for the loads of a fast
+            // version in turn instead of starting them all.
+            residents: 1 + u32::from(self.has_versions && !self.is_uniform),
+            ..Function::entry(ENTRY, group_size, parameters)
+        });
+        let (index, functions) = (U32, self.functions);
+        let mut source = render::source(&Unit { index, functions }, dialect);
+        if kernel.fast_math && dialect == Dialect::Cuda {
+            // The first line says how to compile it.
+            let end = source.find('\n').unwrap_or(0);
+            source.replace_range(..end, "// Compile with --use_fast_math.");
+        }
         Ok(Lowered {
             name: kernel.name,
-            cuda,
-            opencl,
+            source,
             group_size,
-            word_sizes,
-            sites,
-            prints,
+            passed,
+            sites: self.reporting.sites,
+            prints: self.reporting.prints,
+            parameter_bytes,
+            shared_bytes,
             private_bytes,
-        })
-    }
-
-    pub(super) fn word(&mut self, ty: ScalarType, range: Range, words: &mut Words) -> Number {
-        if range.low == range.high {
-            words.push(None);
-            return Number::whole(ty, range.low);
-        }
-        let (name, passed) = (
-            self.new_name("p"),
-            if ty == Bool { ScalarType::U8 } else { ty },
-        );
-        words.push(Some((name, passed)));
-        let value = Expr::variable(name, passed);
-        match ty {
-            Bool => self.number(ty, value.differs(0)),
-            _ => Number {
-                range,
-                ..Number::unknown(value, ty, self.clock)
-            },
-        }
-    }
-
-    fn argument(
-        &mut self,
-        role: Role,
-        ty: Type,
-        words: &mut Words,
-        buffers: &mut Vec<Parameter>,
-    ) -> Flow<Value> {
-        if role == Role::Value {
-            return self.assemble(&ty, &mut |this, scalar| {
-                this.word(scalar, Range::of(scalar), words)
-            });
-        }
-        let buffer = Rc::new(Buffer::new(self.new_name("buffer"), &ty, role.writes()));
-        buffers.push(buffer.memory.memory().clone().into());
-        let (stride, most) = (
-            buffer.units(ty.size()),
-            isize::MAX as usize / ty.size().max(1),
-        );
-        let lengths = match role {
-            Role::Element => Range::new(1, 1),
-            _ => up_to(if ty.size() == 0 { usize::MAX } else { most }),
-        };
-        let len = self.word(U64, lengths, words);
-        let (base, zero, block) = (
-            Base::Buffer(buffer, Rc::new(ty)),
-            Number::size(0),
-            self.geometry.block_index.clone(),
-        );
-        let all = Value::Reference(Place::Many(base.clone(), zero.clone(), len.clone()));
-        Ok(match role {
-            Role::Value | Role::Input | Role::Atomics => all,
-            Role::Tile => Value::Record(Kind::Tile, vec![all]),
-            Role::View(rank) => {
-                let extents =
-                    (0..rank).map(|_| self.word(U64, up_to(isize::MAX as usize), words).into());
-                Value::Record(Kind::View, [all].into_iter().chain(extents).collect())
-            }
-            Role::Element => {
-                Value::Reference(Place::One(base, self.advance(&zero, &block, &stride)))
-            }
-            Role::Share => {
-                let first = self.advance(&zero, &block, &len);
-                Value::Reference(Place::Many(base, self.advance(&zero, &first, &stride), len))
-            }
         })
     }
 }

@@ -3,7 +3,7 @@
 use cuda_kernel_ir::ScalarType::U64;
 use cuda_kernel_ir::thread::{Build, Expr, Position, Statement};
 
-use super::entry::Words;
+use super::arguments::Words;
 use super::number::{Number, Range};
 use super::sites::DONE;
 use super::{Flow, Lowering, Stop};

@@ -19,6 +19,7 @@
 //!
 //! Safety rests on three things. `facts` and `versions` remove checks, and `barriers` places barriers.
 
+mod arguments;
 mod arithmetic;
 mod barriers;
 mod buffers;
@@ -45,7 +46,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use cuda_basic_types::ErrorKind;
-use cuda_kernel_ir::thread::{self, Build, Memory, Name, Shape, Space, Statement};
+use cuda_kernel_ir::thread::{self, Build, Function, Memory, Name, Shape, Space, Statement};
 
 #[cfg(feature = "array")]
 pub(crate) use self::closure::{CLOSURE, Closure, lower_closure};
@@ -84,6 +85,10 @@ struct Frame {
 struct Lowering {
     /// How errors speak of what is being lowered.
     subject: String,
+    /// Whether it is for CUDA alone.
+    is_cuda: bool,
+    /// What the statements call.
+    functions: Vec<Function>,
     /// The list that is being added to.
     statements: Vec<Statement>,
     /// The memory of all slots, which is declared first so that no scope hides it.
@@ -145,6 +150,8 @@ impl Lowering {
     fn new(subject: String, sides: Option<[usize; 2]>) -> Self {
         Self {
             subject,
+            is_cuda: false,
+            functions: Vec::new(),
             statements: Vec::new(),
             declarations: Vec::new(),
             clock: 0,

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use cuda_kernel_ir::Dialect;
 use cuda_kernel_ir::launch::{Generated, Launch};
+use cuda_kernel_ir::{Dialect, Profile};
 
 use super::guard::guarded;
 use super::queue::Value;
@@ -77,9 +77,9 @@ impl Function {
         &self.device
     }
 
-    /// How many compute units that device has.
-    pub fn compute_units(&self) -> usize {
-        back_end(&self.device).map_or(1, |opencl| opencl.profile.compute_units as usize)
+    /// The limits of a device.
+    pub fn profile(device: &ArrayDevice) -> Result<Profile> {
+        Ok(back_end(device)?.profile)
     }
 
     /// Queues it.
