@@ -30,6 +30,8 @@ pub enum Argument<'a> {
     Bytes(&'a [u8]),
     /// An array of the function's device.
     Buffer(&'a Elements<'a>),
+    /// This many bytes of a group's local memory.
+    Local(usize),
 }
 
 impl<'a> Elements<'a> {

@@ -56,6 +56,11 @@ pub(crate) fn result_type(signature: &Signature) -> Result<TokenStream> {
     Ok(result)
 }
 
+/// The `unsafe` of a function that has one.
+pub(crate) fn unsafety(signature: &Signature) -> Option<TokenStream> {
+    matches!(signature.safety, Safety::Unsafe(_)).then(|| quote!(unsafe))
+}
+
 /// The companion's signature. `marker` is the type that leads to its description.
 pub(crate) fn signature(
     root: &TokenStream,
@@ -66,9 +71,8 @@ pub(crate) fn signature(
     if let Some(word) = &original.asyncness {
         refuse!(word, "device code cannot be `async`");
     }
-    if let Safety::Unsafe(word) = &original.safety {
-        refuse!(word, "device code has no `unsafe` functions");
-    }
+    // The checked copy needs `unsafe` for it, even where a safe method hides the original.
+    let safety = unsafety(original);
     let parameters = original
         .inputs
         .iter()
@@ -86,7 +90,9 @@ pub(crate) fn signature(
         });
     let (generics, bounds) = (&original.generics, &original.generics.where_clause);
     let result = result_type(original)?;
-    Ok(quote!(fn #name #generics(#(#parameters),*) -> #root::Call<#result, #marker> #bounds))
+    Ok(
+        quote!(#safety fn #name #generics(#(#parameters),*) -> #root::Call<#result, #marker> #bounds),
+    )
 }
 
 /// The signature of a companion that has a tree.

@@ -46,6 +46,15 @@ pub(crate) fn expand(
             "a kernel takes at most {MOST_PARAMETERS} arguments; put values in a struct"
         );
     }
+    let mut shared = others
+        .iter()
+        .filter(|typed| arguments_of(&typed.ty, "Shared").is_some());
+    if let Some(excess) = shared.nth(usize::from(matches!(bare(&first.ty), Type::Reference(_)))) {
+        refuse!(
+            excess,
+            "only a block kernel takes a `Shared`, and only one; divide it with `split_at_mut`"
+        );
+    }
     let first = match bare(&first.ty) {
         Type::Reference(block) => &*block.elem,
         thread => thread,
@@ -82,6 +91,10 @@ pub(crate) fn expand(
         .collect();
     let nevers = typed.iter().map(|_| quote!(#root::never()));
     let (hidden, text) = (companion::attributes(&[]), name.to_string());
+    let safety = companion::unsafety(signature);
+    let duty = safety
+        .as_ref()
+        .map(|_| quote!(#[doc = "\n# Safety\nAs for the kernel, in each of its threads."]));
     let about = format!("Launches the kernel [`{name}()`].");
 
     Ok(quote! {
@@ -104,7 +117,7 @@ pub(crate) fn expand(
                 #root::Definition::new::<#first, (#(#kinds,)*), _>(#text, &[#(#labels),*], #fast_math, || {
                     let witness = #root::Witness::new();
                     if false {
-                        witness.call(Self::on_device::<#(#passed),*>(#(#nevers),*));
+                        witness.call(#safety { Self::on_device::<#(#passed),*>(#(#nevers),*) });
                     }
                     witness.callee()
                 })
@@ -132,7 +145,8 @@ pub(crate) fn expand(
         impl<__Launcher: #root::Launcher, __Arguments> #name<__Launcher, __Arguments> {
             /// Runs the kernel over `domain`. `arguments` is a tuple, with one for each parameter
             /// after the first.
-            #visibility fn launch<'__a, #parameters>(
+            #duty
+            #visibility #safety fn launch<'__a, #parameters>(
                 on: &__Launcher,
                 domain: #root::Domain,
                 arguments: __Arguments,
@@ -143,7 +157,7 @@ pub(crate) fn expand(
             {
                 let __kernel = <#name>::__definition::<#(#passed),*>();
                 let __body = #root::as_body::<#first, (#(#kinds,)*), _>(
-                    |__first, (#(#values,)*)| #name::<#(#passed),*>(__first, #(#values),*),
+                    |__first, (#(#values,)*)| #safety { #name::<#(#passed),*>(__first, #(#values),*) },
                 );
                 // SAFETY: the definition is this kernel's, and has the same parameters.
                 unsafe {
@@ -193,15 +207,21 @@ fn kind(root: &TokenStream, ty: &Type) -> Result<TokenStream> {
     let Type::Reference(reference) = bare(ty) else {
         let view = arguments_of(ty, "View").map(|inner| quote!(#root::Viewed<#inner>));
         let tile = arguments_of(ty, "Tile").map(|inner| quote!(#root::Tiled<#inner>));
-        return Ok(view.or(tile).unwrap_or_else(|| quote!(#root::Value<#ty>)));
+        let texture = arguments_of(ty, "Sampled").map(|inner| quote!(#root::Textured<#inner>));
+        let shared = arguments_of(ty, "Shared").map(|inner| quote!(#root::Scratch<#inner>));
+        let special = view.or(tile).or(texture).or(shared);
+        return Ok(special.unwrap_or_else(|| quote!(#root::Value<#ty>)));
     };
     Ok(
         match (bare(&reference.elem), reference.mutability.is_some()) {
-            (Type::Slice(slice), false) => match (arguments_of(&slice.elem, "Atomic"), &slice.elem)
-            {
-                (Some(number), _) => quote!(#root::Atomics<#number>),
-                (None, element) => quote!(#root::Input<#element>),
-            },
+            (Type::Slice(slice), false) => {
+                let element = &slice.elem;
+                match ["Atomic", "Racy"].map(|name| arguments_of(element, name)) {
+                    [Some(number), _] => quote!(#root::Atomics<#number>),
+                    [_, Some(inner)] => quote!(#root::Raced<#inner>),
+                    _ => quote!(#root::Input<#element>),
+                }
+            }
             (Type::Slice(slice), true) => {
                 let element = &slice.elem;
                 quote!(#root::Share<#element>)

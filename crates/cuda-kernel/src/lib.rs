@@ -34,6 +34,9 @@
 //! | `&mut [T]` | `&mut buffer` | this thread's or block's equal share |
 //! | [`Tile<T>`](Tile) | `&mut buffer` | this block's rectangle of the domain |
 //! | [`&[Atomic<T>]`](Atomic) | `&mut buffer` | all of it, to update atomically |
+//! | [`&[Racy<T>]`](Racy) | `&mut buffer` | all of it, for `unsafe` code |
+//! | [`Shared<[T]>`](Shared) | a length | that many zeros in this block's shared memory |
+//! | `Sampled<T, R>` | `&texture` | its filtered values |
 //!
 //! # What a kernel can call
 //!
@@ -45,7 +48,7 @@
 //!
 //! | feature | adds |
 //! |---|---|
-//! | `cuda` (default) | launches on a `Stream`, and so in graphs |
+//! | `cuda` (default) | launches on a `Stream`, and so in graphs; textures |
 //! | `array` | launches on an `ArrayDevice`: CUDA, OpenCL or the CPU; `map` and `zip_map` for arrays |
 // Only a device needs what the lowering says of a kernel's arguments and failures.
 #![cfg_attr(not(feature = "array"), allow(dead_code))]
@@ -82,7 +85,10 @@ pub use crate::device::block::{Block, PerThread, Shared};
 pub use crate::device::numbers::{Arithmetic, Floating, Numeric};
 pub use crate::device::parts::{ByPosition, ByWarp, Divide, Item, Parts, Stride, Strided, Tile};
 pub use crate::device::random::Random;
+#[cfg(feature = "cuda")]
+pub use crate::device::sampled::{Sampled, Texel};
 pub use crate::device::thread::Thread;
+pub use crate::device::unchecked::Racy;
 pub use crate::device::view::View;
 pub use crate::error::{Error, Result};
 pub use crate::launch::Launcher;

@@ -11,10 +11,13 @@ pub use crate::describe::types::{Names, Record, Type, Variant, Words, pad};
 pub use crate::describe::{
     Body, BuiltIn, Call, Callee, Description, Twin, Witness, family, note, tree,
 };
-pub use crate::describe::{diverge, iterable, never, option, result, show};
+pub use crate::describe::{diverge, inline_cuda, iterable, never, option, result, show};
 pub use crate::launch::parameters::{
-    Arguments, Atomics, Element, Input, Share, Tiled, Value, Viewed,
+    Arguments, Atomics, Element, Input, Raced, Share, Tiled, Value, Viewed,
 };
+pub use crate::launch::scratch::Scratch;
+#[cfg(feature = "cuda")]
+pub use crate::launch::textures::Textured;
 pub use crate::launch::{Definition, as_body, launch};
 pub use crate::{DeviceType, Dialect, Domain, Item, Launcher, Result, ops};
 
@@ -31,6 +34,7 @@ pub mod methods {
     pub use crate::library::options::{BorrowedOptionMethods as _, OptionMethods as _};
     pub use crate::library::slices::{
         ArrayMethods as _, DivideMethods as _, Indexable as _, SliceMethods as _,
+        UncheckedMethods as _,
     };
     pub use crate::library::vectors::{
         FloatVectorMethods as _, SpatialMethods as _, Vector2Methods as _, Vector3Methods as _,

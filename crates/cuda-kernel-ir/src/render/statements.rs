@@ -70,6 +70,7 @@ impl Printer {
                 .progress
                 .into_iter()
                 .for_each(|text| self.line(text)),
+            Statement::Verbatim(text) => self.line(text),
             Statement::Break => self.line("break;"),
             Statement::Leave(label) => self.line(&format!("goto {label};")),
             Statement::Return(None) => self.line("return;"),

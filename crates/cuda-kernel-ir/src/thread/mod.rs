@@ -12,8 +12,8 @@
 //! | part | one real number of a vector or of a complex number |
 //! | run | a few neighbouring elements that move in one access; each is a *lane* |
 //!
-//! An [`Expr`] has no effects, and is evaluated in each statement that holds it. No node holds
-//! text. Constructors panic on operands of the wrong type, since that is a bug in the caller.
+//! An [`Expr`] has no effects, and is evaluated in each statement that holds it. Only
+//! [`Statement::Verbatim`] holds text. Constructors panic on operands of the wrong type, since that is a bug in the caller.
 //! Nothing here checks scopes, bounds or races: whoever builds a unit answers for those.
 //!
 //! ```

@@ -72,6 +72,9 @@ pub enum Statement {
         /// An integer from 0 to 31.
         by: Expr,
     },
+    /// Text in the dialect that the unit is printed in, as the whole body of a called function. It
+    /// touches none of its callers' memory.
+    Verbatim(String),
     /// Calls an earlier function of the unit.
     Call {
         /// The variable for its result, if it has one.

@@ -57,6 +57,7 @@ impl Statement {
             | Self::Block(..)
             | Self::Loop(_)
             | Self::Progress
+            | Self::Verbatim(_)
             | Self::Break
             | Self::Leave(_)
             | Self::Return(None)

@@ -165,7 +165,10 @@ impl Translator<'_> {
                 let code = self.through(span, "option", code);
                 (quote!(E::Try(&#tree, #exit)), quote_spanned!(span=> #code?))
             }
-            Expr::Unsafe(block) => refuse!(block.unsafe_token, "device code has no `unsafe`"),
+            Expr::Unsafe(block) => {
+                let (word, Both { tree, code }) = (block.unsafe_token, self.block(&block.block, cast)?);
+                (tree, quote!(#word #code))
+            }
             Expr::RawAddr(_) => refuse!(expr, "device code has no raw pointers; use a reference"),
             Expr::Async(_) | Expr::Await(_) => refuse!(expr, "device code cannot be `async`"),
             _ => refuse!(expr, "device code has no such expression"),

@@ -435,8 +435,8 @@ fn ends_in_literal(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Lit(_) => true,
         Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && ends_in_literal(&unary.expr),
-        Expr::Block(block) => {
-            matches!(block.block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if ends_in_literal(last))
+        Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+            matches!(block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if ends_in_literal(last))
         }
         _ => false,
     }

@@ -51,6 +51,7 @@ impl Translator<'_> {
         };
         let (prefix, alone) = match &*name {
             "cfg" => return Ok(self.constant(span, call.to_token_stream())),
+            "cuda" => return self.inline_cuda(span, call),
             "matches" => {
                 let (value, pattern, guard) = call.parse_body_with(parse_matches)?;
                 let guard = guard.map(|guard| quote!(if #guard));

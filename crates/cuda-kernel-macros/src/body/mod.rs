@@ -7,6 +7,7 @@
 mod calls;
 mod control;
 mod expressions;
+mod inline;
 mod macros;
 mod patterns;
 

@@ -60,7 +60,7 @@ macro_rules! families {
         )*}
     };
 }
-families!(Number Half Vector Slice Sequence View Atomic Thread Block);
+families!(Number Half Vector Slice Sequence View Atomic Thread Block Unchecked Texture);
 
 pub struct BuiltIn<F, T>(PhantomData<(F, T)>);
 
@@ -176,3 +176,10 @@ pub fn iterable<I: Iterable>(items: I) -> I {
 }
 
 pub fn show<T: Real>(_: &T) {}
+
+/// Makes `cuda!` need an `unsafe` block.
+///
+/// # Safety
+/// As for that macro.
+#[inline]
+pub unsafe fn inline_cuda<T>(_operands: T) {}

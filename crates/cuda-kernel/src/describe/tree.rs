@@ -103,6 +103,8 @@ pub enum Expr {
     Leave(usize, Child),
     /// `?`, and the number of the exit that `None` takes.
     Try(Child, usize),
+    /// `cuda!`: its text, its operands, and the type of its result if it has one.
+    Inline(&'static str, Fields<Expr>, Option<usize>),
     Panic(&'static Message),
     Print(&'static Message),
 }

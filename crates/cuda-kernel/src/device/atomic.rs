@@ -80,7 +80,7 @@ pub struct Atomic<T>(UnsafeCell<T>);
 unsafe impl<T: AtomicNumber> Sync for Atomic<T> {}
 
 impl<T: AtomicNumber> Atomic<T> {
-    pub(super) fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self(UnsafeCell::new(value))
     }
 

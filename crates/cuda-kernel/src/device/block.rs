@@ -52,11 +52,30 @@ impl<T> Index<Thread> for PerThread<T> {
 ///
 /// Each call of [`Block::shared`] in the source has one allocation, so a `Shared` cannot be
 /// assigned to a variable that exists already.
+///
+/// For a size that is known only at run time, a block kernel takes one parameter `Shared<[T]>`,
+/// `Shared<[Atomic<T>]>` or `Shared<[Racy<T>]>`. Its argument is the length, and it starts as zeros.
+///
+/// ```
+/// use cuda_kernel::prelude::*;
+///
+/// #[kernel]
+/// fn distinct(block: &mut Block<64>, x: &[u16], seen: Shared<[Atomic<u32>]>, count: &mut u32) {
+///     block.threads(|t| t.block_stride(x.len()).for_each(|i| seen[x[i] as usize].store(1)));
+///     let own = block.threads(|t| t.block_stride(seen.len()).map(|i| seen[i].load()).sum::<u32>());
+///     *count = block.sum(&own);
+/// }
+///
+/// let mut count = [0];
+/// distinct::launch(&Cpu::new(), Domain::blocks(1), (&[7, 999, 7], 1000, &mut count))?;
+/// assert_eq!(count, [2]);
+/// # Ok::<(), cuda_kernel::Error>(())
+/// ```
 #[derive(Debug)]
 #[doc(alias = "__shared__")]
-pub struct Shared<T>(Box<T>);
+pub struct Shared<T: ?Sized>(pub(crate) Box<T>);
 
-impl<T> Deref for Shared<T> {
+impl<T: ?Sized> Deref for Shared<T> {
     type Target = T;
 
     #[inline]
@@ -65,7 +84,7 @@ impl<T> Deref for Shared<T> {
     }
 }
 
-impl<T> DerefMut for Shared<T> {
+impl<T: ?Sized> DerefMut for Shared<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.0

@@ -9,5 +9,8 @@ mod collective;
 pub(crate) mod numbers;
 pub(crate) mod parts;
 pub(crate) mod random;
+#[cfg(feature = "cuda")]
+pub(crate) mod sampled;
 pub(crate) mod thread;
+pub(crate) mod unchecked;
 pub(crate) mod view;

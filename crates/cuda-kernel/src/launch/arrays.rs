@@ -64,7 +64,7 @@ fn run_on_opencl(
 ) -> Result<()> {
     let (key, profile) = (kernel.key(domain), Function::profile(device)?);
     let (ticket, lowered) = kernel.lowered(key, Dialect::OpenCl)?;
-    lowered.check(&profile, 0)?;
+    lowered.check(&profile, list.shared_bytes.unwrap_or(0))?;
     let known = lock(&COMPILED)
         .iter()
         .find(|one| one.0 == key && one.1.device() == device)
@@ -96,9 +96,14 @@ fn run_on_opencl(
         .iter()
         .map(|buffer| foreign::Argument::Buffer(&buffer.memory));
     let arguments: Vec<_> = values.chain(buffers).collect();
+    let shared = Vec::from_iter(
+        list.shared_bytes
+            .map(|bytes| foreign::Argument::Local(bytes.max(16))),
+    );
     // SAFETY: the kernel checks every index against these lengths, and writes only its own share of
     // the outputs, which are unshared. Its barriers keep its phases apart.
-    let launch = |more: &[_]| unsafe { function.launch(groups, &[&arguments, more].concat()) };
+    let launch =
+        |more: &[_]| unsafe { function.launch(groups, &[&arguments, more, &shared].concat()) };
     if lowered.sites.is_empty() {
         return Ok(launch(&[])?);
     }

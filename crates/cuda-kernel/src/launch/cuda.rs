@@ -18,7 +18,7 @@ use super::cpu::Native;
 use super::domain::Domain;
 use super::list::List;
 use super::loaded::{Loaded, LoadedKernel};
-use super::parameters::{Reads, Writes};
+use super::parameters::{Reads, Role, Writes};
 use super::{Definition, Key, Launcher, report, sealed};
 use crate::{Error, Result};
 
@@ -99,7 +99,8 @@ pub(super) fn run_at<'l, 'a, L: Launcher>(
     let Some(groups) = list.fit((kernel, domain), lowered, loaded.resident)? else {
         return Ok(());
     };
-    let config = LaunchConfig::new(groups, lowered.group_size);
+    let config =
+        LaunchConfig::new(groups, lowered.group_size).shared_bytes(list.shared_bytes.unwrap_or(0));
 
     // The other arguments become words too, and the driver takes the low bytes of each.
     let (words, mut accesses) = (&mut list.words, SmallVec::<[Access<'_>; 20]>::new());
@@ -107,7 +108,9 @@ pub(super) fn run_at<'l, 'a, L: Launcher>(
     accesses.push(loaded.kernel.access());
     for buffer in &mut list.buffers {
         let (address, access) = reach(&mut buffer.memory);
-        words.push(address);
+        if buffer.role != Role::Texture {
+            words.push(address);
+        }
         accesses.push(access);
     }
     if !lowered.sites.is_empty() {
@@ -146,7 +149,8 @@ impl Launcher for Stream {
         list: &mut List<'_, Self>,
         _: Native<'_>,
     ) -> Result<()> {
-        // Borrowing keeps buffers apart, except that a module's global can be found twice.
+        // Borrowing keeps buffers apart, except that a module's global can be found twice, and that a
+        // texture does not borrow its memory.
         for (position, a) in list.buffers.iter().enumerate() {
             for b in list.buffers[..position]
                 .iter()

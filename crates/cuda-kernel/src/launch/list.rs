@@ -16,6 +16,8 @@ pub struct List<'a, L: Launcher> {
     /// The domain's extents, the words of the values, and for each buffer its length and a view's extents.
     pub(crate) words: Words,
     pub(crate) buffers: SmallVec<[Passed<'a, L>; 16]>,
+    /// The size of the `Shared` parameter, if there is one.
+    pub(crate) shared_bytes: Option<usize>,
     /// How many arguments came before the one that is being added.
     pub(super) position: usize,
 }
@@ -34,6 +36,7 @@ impl<'a, L: Launcher> List<'a, L> {
         Self {
             words: Words::new(),
             buffers: SmallVec::new(),
+            shared_bytes: None,
             position: 0,
         }
     }
@@ -90,7 +93,7 @@ impl<'a, L: Launcher> List<'a, L> {
                     .map(|&extent| extent as usize)
             };
             let fits = match buffer.role {
-                Role::Value | Role::Input | Role::Atomics => true,
+                Role::Value | Role::Input | Role::Everyones | Role::Scratch | Role::Texture => true,
                 Role::View(rank) => {
                     extents(rank).fold(1, usize::saturating_mul) == len
                         && extents(rank).all(|extent| extent <= isize::MAX as usize)

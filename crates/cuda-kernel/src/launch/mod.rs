@@ -12,6 +12,9 @@ mod list;
 pub(crate) mod loaded;
 pub(crate) mod parameters;
 pub(crate) mod report;
+pub(crate) mod scratch;
+#[cfg(feature = "cuda")]
+pub(crate) mod textures;
 
 use std::any::TypeId;
 use std::sync::{Mutex, MutexGuard, PoisonError};

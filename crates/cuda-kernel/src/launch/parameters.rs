@@ -10,7 +10,7 @@ use super::Launcher;
 use super::cpu::Span;
 use super::list::List;
 use crate::describe::types::{DeviceType, Type};
-use crate::{Atomic, AtomicNumber, Result, Thread, Tile, View};
+use crate::{Atomic, AtomicNumber, Racy, Result, Thread, Tile, View};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -21,12 +21,19 @@ pub enum Role {
     Element,
     Share,
     Tile,
-    Atomics,
+    /// Atomics, or elements for `unsafe` code.
+    Everyones,
+    /// Shared memory of the launch's size.
+    Scratch,
+    Texture,
 }
 
 impl Role {
     pub(crate) fn writes(self) -> bool {
-        !matches!(self, Self::Value | Self::Input | Self::View(_))
+        !matches!(
+            self,
+            Self::Value | Self::Input | Self::View(_) | Self::Texture
+        )
     }
 }
 
@@ -134,7 +141,7 @@ macro_rules! buffers {
             unsafe fn native<'n>((): &(), span: Span, $thread: &Thread) -> Self::Native<'n> {
                 let ($first, $len) = (span.first.cast::<T>(), span.len);
                 // SAFETY: the lengths fit the grid, so this is within the memory. An input is never
-                // written, atomics are shared as such, and of other outputs no two blocks get the same.
+                // written, cells are shared as such, and of other outputs no two blocks get the same.
                 unsafe { $make }
             }
         }
@@ -150,7 +157,8 @@ macro_rules! buffers {
 }
 buffers! {
     Input: Input, Pod, Reads::read, &'n [T], |first, len, _| slice::from_raw_parts(first, len);
-    Atomics: Atomics, AtomicNumber, Writes::write, &'n [Atomic<T>], |first, len, _| slice::from_raw_parts(first.cast(), len);
+    Atomics: Everyones, AtomicNumber, Writes::write, &'n [Atomic<T>], |first, len, _| slice::from_raw_parts(first.cast(), len);
+    Raced: Everyones, Pod, Writes::write, &'n [Racy<T>], |first, len, _| slice::from_raw_parts(first.cast(), len);
     Element: Element, Pod, Writes::write, &'n mut T, |first, _, thread| &mut *first.add(thread.block_index);
     Share: Share, Pod, Writes::write, &'n mut [T], |first, len, thread| slice::from_raw_parts_mut(first.add(thread.block_index * len), len);
     Tiled: Tile, Pod, Writes::write, Tile<'n, T>, |first, _, thread| {
@@ -201,7 +209,7 @@ macro_rules! tuples {
             #[inline]
             unsafe fn native<'n>(kept: &Self::Kept, spans: &[Span], thread: &Thread) -> Self::Native<'n> {
                 let mut spans = spans.iter();
-                let mut next = |role: Role| if role == Role::Value { Span::NONE } else { *spans.next().expect("a span") };
+                let mut next = |role: Role| if matches!(role, Role::Value | Role::Scratch) { Span::NONE } else { *spans.next().expect("a span") };
                 // SAFETY: as the caller promises.
                 unsafe { ($($parameter::native(&kept.$field, next($parameter::ROLE), thread),)*) }
             }

@@ -96,6 +96,12 @@ trait SliceMethods<T> {
     }
 }
 
+#[library(Unchecked, for [T])]
+trait UncheckedMethods<T> {
+    unsafe fn get_unchecked(&self, index: usize) -> &T;
+    unsafe fn get_unchecked_mut(&mut self, index: usize) -> &mut T;
+}
+
 #[library(Slice, for [T; N])]
 trait ArrayMethods<T, const N: usize> {
     fn map<F: FnMut(T) -> U, U>(self, change: F) -> [U; N];

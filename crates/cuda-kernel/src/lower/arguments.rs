@@ -1,7 +1,7 @@
 //! What a kernel's body gets for each parameter, and what its entry takes for that.
 //!
 //! A launch's *words* are the domain's three extents, and then those of each argument: a value's
-//! numbers, or a buffer's length and for a view its extents.
+//! numbers, a texture's handle, or a buffer's length and for a view its extents.
 
 use std::rc::Rc;
 
@@ -14,6 +14,7 @@ use super::value::{Base, Kind, Place, Value};
 use super::{Flow, Lowering};
 use crate::describe::types::Type;
 use crate::launch::parameters::Role;
+use crate::launch::scratch::MOST_SCRATCH;
 
 /// The parameter for each word of a launch, unless the kernel has no use for it.
 pub(super) type Words = Vec<Option<(Name, ScalarType)>>;
@@ -59,10 +60,19 @@ impl Lowering {
         signature: &mut Signature,
     ) -> Flow<Value> {
         let words = &mut signature.words;
-        if role == Role::Value {
-            return self.assemble(&ty, &mut |this, scalar| {
-                this.word(scalar, Range::of(scalar), words)
-            });
+        match role {
+            Role::Value => {
+                return self.assemble(&ty, &mut |this, scalar| {
+                    this.word(scalar, Range::of(scalar), words)
+                });
+            }
+            Role::Scratch => return self.scratch(ty, signature),
+            Role::Texture if self.is_cuda => {
+                let handle = self.word(U64, Range::of(U64), words);
+                return Ok(Value::Record(Kind::Texture, vec![handle.into()]));
+            }
+            Role::Texture => return self.refuse_whole("takes a texture, which OpenCL lacks here"),
+            _ => {}
         }
         let buffer = Rc::new(Buffer::new(
             self.new_name("buffer"),
@@ -104,5 +114,35 @@ impl Lowering {
             }
             _ => all,
         })
+    }
+
+    /// Shared memory of the launch's size, which the threads fill with zeros.
+    fn scratch(&mut self, ty: Type, signature: &mut Signature) -> Flow<Value> {
+        let buffer = Rc::new(Buffer::new(
+            self.new_name("scratch"),
+            &ty,
+            Space::Shared,
+            true,
+        ));
+        if !self.is_uniform || signature.shared.is_some() {
+            return self.refuse_whole("takes a `Shared` that is not a block kernel's only one");
+        } else if !self.is_cuda && buffer.is_mixed {
+            // OpenCL aligns it only for the type that it is declared with.
+            return self
+                .refuse_whole("takes a `Shared` with numbers of several types, which needs CUDA");
+        }
+        signature.shared = Some(buffer.memory.memory().clone().into());
+        let len = self.word(U64, up_to(MOST_SCRATCH), &mut signature.words);
+        let zero = self.assemble(&ty, &mut |_, scalar| Number::from_word(scalar, 0))?;
+        let all = Place::Many(
+            Base::Buffer(buffer, Rc::new(ty)),
+            Number::size(0),
+            len.clone(),
+        );
+        self.fill(len, &mut |this, k| {
+            let element = this.element(&all, k)?;
+            this.assign(&element, &zero)
+        })?;
+        Ok(Value::Record(Kind::Shared, vec![Value::Reference(all)]))
     }
 }

@@ -1,4 +1,4 @@
-//! Loads and stores in global memory, where values lie as they do on the host.
+//! Loads and stores in a kernel's buffers, where values lie as they do on the host.
 
 use std::rc::Rc;
 
@@ -14,22 +14,19 @@ use crate::describe::types::Type;
 pub(super) struct Buffer {
     pub(super) memory: thread::Place,
     unit: ScalarType,
+    /// Whether its numbers have several types.
+    pub(super) is_mixed: bool,
 }
 
 impl Buffer {
     pub(super) fn new(name: Name, element: &Type, space: Space, is_written: bool) -> Self {
-        let mut unit = None;
-        element.scalars(&mut |scalar| {
-            unit = Some(if *unit.get_or_insert(scalar) == scalar {
-                scalar
-            } else {
-                ScalarType::U8
-            })
-        });
-        let unit = unit.unwrap_or(ScalarType::U8);
+        let (mut first, mut is_mixed) = (None, false);
+        element.scalars(&mut |scalar| is_mixed |= *first.get_or_insert(scalar) != scalar);
+        let unit = first.filter(|_| !is_mixed).unwrap_or(ScalarType::U8);
         Self {
             memory: Memory::buffer(name, unit, space, is_written).place(),
             unit,
+            is_mixed,
         }
     }
 
@@ -62,6 +59,7 @@ impl Buffer {
                 && matches!(**field, Type::Scalar(scalar) if scalar == self.unit)
         };
         let is_whole = size == align
+            && self.memory.memory().space == Space::Global
             && *size <= 16
             && fields.len() > 1
             && fields.iter().enumerate().all(is_lane);

@@ -94,7 +94,9 @@ impl Lowering {
         let passing = match (&description, callee) {
             (Some(description), _) => description.tree.receiver,
             (_, Callee::BuiltIn(Family::Slice, _)) if name == "map" => Receiver::Value,
-            (_, Callee::BuiltIn(Family::Slice | Family::Atomic, _)) => Receiver::Shared,
+            (_, Callee::BuiltIn(Family::Slice | Family::Atomic | Family::Unchecked, _)) => {
+                Receiver::Shared
+            }
             _ => Receiver::Value,
         };
         let place = self.place(receiver, passing == Receiver::Mutable)?;

@@ -1,6 +1,5 @@
 //! A closure that is mapped over arrays, as a function that fused kernels call.
 
-use cuda_basic_types::ErrorKind;
 use cuda_kernel_ir::ScalarType::{self, Bool, U16, U32, U64};
 use cuda_kernel_ir::fused::{Code, Messages};
 use cuda_kernel_ir::report::write_panic;
@@ -10,11 +9,11 @@ use cuda_kernel_ir::types::is_half;
 use super::number::Number;
 use super::sites::{self, DONE, TICKET};
 use super::value::Value;
-use super::{Flow, Lowering, Stop, with_room};
+use super::{Flow, Lowering, with_room};
+use crate::Result;
 use crate::describe::Callee;
 use crate::describe::types::Type;
 use crate::launch::report;
-use crate::{Error, Result};
 
 /// How errors speak of it.
 pub(crate) const CLOSURE: &str = "a mapped closure";
@@ -67,14 +66,12 @@ impl Lowering {
         self.push(Statement::Return(Some(result.load())));
 
         let (mut body, [_, private]) = self.declare_all();
-        let refusal = match private {
-            _ if self.reporting.prints => "prints, which it can only do on the CPU".into(),
-            0..=MOST_PRIVATE_BYTES => String::new(),
-            _ => format!("needs {private} bytes of arrays, and the limit is {MOST_PRIVATE_BYTES}"),
-        };
-        if !refusal.is_empty() {
-            let message = format!("{CLOSURE} {refusal}");
-            return Err(Stop::Refused(Error::new(ErrorKind::Unsupported, message)));
+        if self.reporting.prints {
+            return self.refuse_whole("prints, which it can only do on the CPU");
+        } else if private > MOST_PRIVATE_BYTES {
+            return self.refuse_whole(format_args!(
+                "needs {private} bytes of arrays, and the limit is {MOST_PRIVATE_BYTES}"
+            ));
         }
         let role = Role::Called {
             result: Some(closure.result.into()),

@@ -230,6 +230,12 @@ impl Lowering {
                 self.call_closure(&closure, &arguments)?
             }
             Expr::Closure(closure) => self.closure(closure)?,
+            Expr::Inline(text, given, note) => {
+                let operand = |(name, value): &'static (_, _)| Ok((*name, self.condition(value)?));
+                let operands = given.iter().map(operand).collect::<Flow<Vec<_>>>()?;
+                let result = note.map(|note| self.number_type(note)).transpose()?;
+                self.inline_cuda(text, &operands, result)?
+            }
             Expr::Panic(message) => {
                 let values = self.shown(message)?;
                 self.panic(message.format, &values)?

@@ -209,10 +209,13 @@ impl Lowering {
     }
 
     fn refuse<T>(&self, why: impl std::fmt::Display) -> Flow<T> {
-        let message = format!(
-            "{} cannot run on a device, at {}: {why}",
-            self.subject, self.position
-        );
+        let at = self.position;
+        self.refuse_whole(format_args!("cannot run on a device, at {at}: {why}"))
+    }
+
+    /// For what has no one spot in the source.
+    fn refuse_whole<T>(&self, why: impl std::fmt::Display) -> Flow<T> {
+        let message = format!("{} {why}", self.subject);
         Err(Stop::Refused(Error::new(ErrorKind::Unsupported, message)))
     }
 

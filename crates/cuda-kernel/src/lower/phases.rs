@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use cuda_kernel_ir::thread::{Build, Space, Statement, Unroll};
 
-use super::flow::Counting;
+use super::flow::{Counting, Round};
 use super::number::Number;
 use super::slots::Slot;
 use super::value::{Base, Kind, Place, Value};
@@ -86,22 +86,24 @@ impl Lowering {
                 count.saturating_mul(len),
             );
         }
+        self.fill(Number::size(count.min(1 << 32)), &mut |this, at| {
+            this.put(&slot, at, &source)
+        })?;
+        Ok(Self::shared(whole))
+    }
+
+    /// Adds a phase in which the threads share the rounds from 0 to `end`, which is at most 2³².
+    pub(super) fn fill(&mut self, end: Number, round: Round<'_>) -> Flow<()> {
         let (start, step) = (
             self.geometry.rank.clone(),
             Number::size(self.geometry.threads()),
         );
-        let counting = Counting {
-            start,
-            end: Number::size(count.min(1 << 32)),
-            step,
-        };
+        let counting = Counting { start, end, step };
         self.phase(&mut |this| {
-            let fill = this.counted(&counting, Unroll::Freely, &mut |this, at| {
-                this.put(&slot, at, &source)
-            })?;
-            this.push(fill);
+            let whole = this.counted(&counting, Unroll::Freely, round)?;
+            this.push(whole);
             Ok(Value::UNIT)
-        })?;
-        Ok(Self::shared(whole))
+        })
+        .map(drop)
     }
 }

@@ -49,6 +49,8 @@ pub(super) enum Kind {
     View,
     /// The slice of the whole domain.
     Tile,
+    /// Its handle.
+    Texture,
     Sequence(Adaptor),
     /// The slice.
     Parts(Division),

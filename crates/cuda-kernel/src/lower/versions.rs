@@ -5,7 +5,7 @@
 //!
 //! - An index that is made of sums and products of the counter and of numbers from before the loop
 //!   only grows with the counter. So the test is of its last value, computed without overflow.
-//! - In a loop that only reads, any other index is clamped instead. If one was too large, the
+//! - In a safe loop that only reads, any other index is clamped instead. If one was too large, the
 //!   variables are put back and the checked version runs.
 
 use cuda_kernel_ir::ScalarType::U64;
@@ -36,6 +36,8 @@ pub(super) struct Versioning {
     growing: Vec<[Number; 2]>,
     others: Vec<[Number; 2]>,
     has_loop: bool,
+    /// Whether it has `unsafe` code, which may count on a check that clamping would put off.
+    is_trusting: bool,
 }
 
 impl Versioning {
@@ -132,6 +134,13 @@ impl Lowering {
         Ok(index.clone())
     }
 
+    /// Keeps the loop that is being lowered from running on after an index was out of bounds.
+    pub(super) fn forbid_clamping(&mut self) {
+        if let Some(version) = &mut self.versioning {
+            version.is_trusting = true;
+        }
+    }
+
     /// Lowers a loop inside one that might have had two versions.
     pub(super) fn inner_loop<T>(&mut self, inside: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         let outer = self.versioning.take();
@@ -170,7 +179,10 @@ impl Lowering {
         self.inner_loop(|this| {
             let (checked, seen) = this.version(counting, Versioning::default(), round)?;
             if !seen.has_loop && !this.is_uniform {
-                if !seen.others.is_empty() && this.clamped(counting, &checked, round)? {
+                if !seen.others.is_empty()
+                    && !seen.is_trusting
+                    && this.clamped(counting, &checked, round)?
+                {
                     return Ok(());
                 } else if !seen.growing.is_empty() {
                     let (fast, seen) = this.version(

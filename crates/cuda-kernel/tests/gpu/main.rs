@@ -42,8 +42,11 @@ mod operators;
 mod panics;
 mod refusals;
 mod samples;
+mod scratch;
 mod streams;
 mod support;
+mod textures;
+mod unchecked;
 
 fn main() {
     test_support::main()

@@ -81,7 +81,7 @@ fn text() { let _ = "a"; } //~ device code has no text
 #[device]
 fn allocates() { vec![1]; } //~ cannot call `vec!`
 #[device]
-fn unchecked(x: &[u32]) -> u32 { unsafe { *x.get_unchecked(0) } } //~ has no `unsafe`
+fn unchecked(x: &[u32]) -> u32 { *x.get_unchecked(0) } //~ is unsafe and requires unsafe
 #[device]
 fn passes_a_function(x: Option<f32>) { x.map(f32::sqrt); } //~ pass a closure
 #[device]
@@ -90,6 +90,28 @@ fn conditional() { #[cfg(any())] panic!(); } //~ cannot hold `#[cfg]`
 fn returns(_: Thread) -> u32 { 1 } //~ a kernel returns nothing
 #[kernel]
 fn borrows_a_value(_: Thread, x: &u32) {} //~ takes this by value
+
+#[kernel]
+fn shares_among_one(_: Thread, s: Shared<[u32]>) {} //~ only a block kernel takes a `Shared`
+#[kernel(quick)] //~ the only option
+fn optional(_: Thread) {}
+
+/// The functions themselves call what is safe, and their devices would not.
+mod hidden {
+    use cuda_kernel::prelude::*;
+    trait Safe { fn get_unchecked(&self, _: usize) -> &u32 { &0 } }
+    impl Safe for [u32; 2] {}
+    #[device]
+    fn method(x: [u32; 2]) -> u32 { *x.get_unchecked(9) } //~ is unsafe and requires unsafe
+
+    macro_rules! cuda { ($($all:tt)*) => {} }
+    #[device]
+    fn text() { cuda!("*(int*)0 = 1;", ()); } //~ is unsafe and requires unsafe
+}
+
+#[kernel]
+unsafe fn risky(_: Thread) {}
+fn launches_it() { risky::launch(&Cpu::new(), Domain::cover(1), ()); } //~ is unsafe and requires unsafe
 
 #[device]
 trait Defaulted {

@@ -147,8 +147,57 @@ fn a_graph_replays_kernels_and_its_stream_reports_their_panics() -> Outcome {
     Ok(other.synchronize()?)
 }
 
+#[kernel(fast_math)]
+fn loose(_: Thread, a: f32, x: &mut f32) {
+    *x = a * *x - 1.0;
+}
+
+#[kernel]
+fn exact(_: Thread, a: f32, x: &mut f32) {
+    *x = a * *x - 1.0;
+}
+
+fn only_fast_math_fuses_a_product_and_a_sum() -> Outcome {
+    let (stream, domain, step) = (
+        Context::new(0)?.new_stream()?,
+        Domain::cover(1),
+        f32::EPSILON,
+    );
+    let mut x = stream.upload(&[1.0 - step; 2])?;
+    loose::launch(&stream, domain, (1.0 + step, x.slice_mut(..1)))?;
+    exact::launch(&stream, domain, (1.0 + step, x.slice_mut(1..)))?;
+    assert_eq!(stream.download(&x)?, [-step * step, 0.0]);
+    Ok(())
+}
+
+fn a_loaded_kernel_serves_graphs_and_says_what_it_uses() -> Outcome {
+    let (context, domain) = (Context::new(0)?, Domain::cover(2));
+    let (loaded, stream) = (saxpy::load::<f32>(&context, domain)?, context.new_stream()?);
+    assert_eq!(
+        loaded.source(),
+        saxpy::source::<f32>(cuda_kernel::Dialect::Cuda)?
+    );
+    let (used, resident) = (loaded.attributes()?, loaded.resident_threads());
+    assert!(
+        used.registers > 0 && used.local_bytes == 0 && resident >= 256,
+        "{used:?}, {resident}"
+    );
+
+    let (x, mut y) = (stream.upload(&[1.0f32, 2.0])?, stream.zeros::<f32>(2)?);
+    let step = stream.capture(|stream| saxpy::launch::<f32>(stream, domain, (3.0, &x, &mut y)))?;
+    let mut builder = cuda_driver::GraphBuilder::new(&context)?;
+    builder.add_child(&step)?;
+    builder.add_child(&step)?;
+    drop((loaded, step));
+    builder.build()?.launch(&stream)?;
+    assert_eq!(stream.download(&y)?, [6.0, 12.0]);
+    Ok(())
+}
+
 test_support::register!(
     needs: [Gpu, Nvrtc];
+    only_fast_math_fuses_a_product_and_a_sum,
+    a_loaded_kernel_serves_graphs_and_says_what_it_uses,
     structs_and_vectors_lie_as_on_the_host,
     launches_on_two_streams_are_ordered_by_their_buffers,
     a_panic_is_reported_once_by_its_own_stream,

@@ -91,6 +91,7 @@ impl Function {
         let opencl = back_end(&self.device)?;
         let values = arguments.iter().map(|argument| match argument {
             Argument::Bytes(bytes) => Value::Bytes(bytes),
+            Argument::Local(bytes) => Value::Local(*bytes),
             Argument::Buffer(elements) => Value::Buffer(elements.storage().get()),
         });
         let (values, grid): (Vec<_>, _) = (values.collect(), (groups, self.group_size));

@@ -6,6 +6,7 @@ mod halves;
 mod numbers;
 mod sequences;
 mod slices;
+mod unchecked;
 
 use super::value::Value;
 use super::{Flow, Lowering};
@@ -33,6 +34,8 @@ impl Lowering {
                 self.refuse("there is no one thread outside a phase")
             }
             Family::Thread => self.thread_method(name, &arguments),
+            Family::Unchecked => self.unchecked_method(name, &arguments),
+            Family::Texture => self.sample(made, arguments),
             Family::Block => self.block_method(name, &arguments),
         }
     }
