@@ -42,7 +42,7 @@
 //!
 //! Functions, `impl` blocks and traits marked [`#[device]`](device), also from other crates, and
 //! the usual methods of numbers, slices, iterators and `Option`. Anything else is a compile error,
-//! such as "no method named `sort_on_device`". The manual's page on Rust kernels has the list.
+//! such as "no method named `to_vec_on_device`". The manual's page on Rust kernels has the list.
 //!
 //! # Features
 //!

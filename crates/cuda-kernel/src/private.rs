@@ -19,11 +19,13 @@ pub use crate::launch::scratch::Scratch;
 #[cfg(feature = "cuda")]
 pub use crate::launch::textures::Textured;
 pub use crate::launch::{Definition, as_body, launch};
+pub use crate::library::functions::Std;
 pub use crate::{DeviceType, Dialect, Domain, Item, Launcher, Result, ops};
 
 /// The companions of the methods of types from other crates.
 pub mod methods {
     pub use crate::library::complex::ComplexMethods as _;
+    pub use crate::library::functions::StdFunctions as _;
     pub use crate::library::halves::HalfMethods as _;
     pub use crate::library::iterators::{
         IndexedMethods as _, IterableMethods as _, RangeMethods as _, SequenceMethods as _,
@@ -32,6 +34,9 @@ pub mod methods {
         FloatMethods as _, IntegerMethods as _, NumberMethods as _, TruthMethods as _,
     };
     pub use crate::library::options::{BorrowedOptionMethods as _, OptionMethods as _};
+    pub use crate::library::order::{
+        OrderMethods as _, OrderingMethods as _, PartialOrderMethods as _, TotalOrderMethods as _,
+    };
     pub use crate::library::slices::{
         ArrayMethods as _, DivideMethods as _, Indexable as _, SliceMethods as _,
         UncheckedMethods as _,

@@ -3,16 +3,15 @@
 use std::mem;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
     Expr, ExprCall, ExprClosure, ExprLit, ExprMethodCall, ExprPath, Ident, Lit, PathSegment,
     Result, parse_quote_spanned,
 };
 
-use super::expressions::is_of_option;
+use super::expressions::{bare, is_of_option};
 use super::patterns::last_name;
-use super::{Both, Enclosure, Translator, is_capitalised, listed, located, own};
+use super::{Both, Enclosure, Translator, is_capitalised, listed, located, own, renamed, start};
 use crate::{companion, refuse};
 
 const PRIMITIVES: &[&str] = &[
@@ -32,6 +31,26 @@ const VECTORS: &[&str] = &[
     "float",
     "double",
 ];
+
+/// The free functions of `std` and `core` that device code has.
+const STANDARD: &[[&str; 2]] = &[
+    ["mem", "swap"],
+    ["mem", "replace"],
+    ["cmp", "min"],
+    ["cmp", "max"],
+    ["array", "from_fn"],
+];
+/// The methods that end in a closure of one parameter, and those that end in one of two.
+const TAKE_CLOSURES: [&str; 2] = [
+    "all and_then any filter filter_map find for_each is_none_or is_some_and map map_or max_by_key min_by_key position",
+    "fold max_by min_by reduce reduce_warps scan sort_by",
+];
+
+fn is_standard(function: &ExprPath) -> bool {
+    let names = Vec::from_iter(function.path.segments.iter().map(|one| &one.ident));
+    matches!(names[..], [library, module, name]
+        if (library == "std" || library == "core") && STANDARD.iter().any(|one| module == one[0] && name == one[1]))
+}
 
 fn is_type(name: &Ident) -> bool {
     let text = name.to_string();
@@ -72,6 +91,24 @@ impl Translator<'_> {
         (self.note(span, "callee", witness), code)
     }
 
+    /// The closure that stands for a function's name, as in `fold(0.0, f32::max)`.
+    fn passed_function(&self, call: &ExprMethodCall) -> Option<Expr> {
+        let Expr::Path(function) = bare(call.args.last()?) else {
+            return None;
+        };
+        let name = &function.path.segments.last()?.ident;
+        let is_variable =
+            function.path.get_ident().is_some() && !self.candidates(&renamed(name)).is_empty();
+        if is_variable || is_capitalised(name) {
+            return None;
+        }
+        let has_method = |methods: &&str| methods.split(' ').any(|method| call.method == method);
+        let (count, span) = (1 + TAKE_CLOSURES.iter().position(has_method)?, name.span());
+        let values =
+            Vec::from_iter((0..count).map(|k| format_ident!("__value{k}", span = own(span))));
+        Some(parse_quote_spanned!(span=> |#(#values),*| #function(#(#values),*)))
+    }
+
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Both> {
         // Text is not a value on a device, so the message goes straight into a panic.
         if call.method == "expect"
@@ -95,7 +132,12 @@ impl Translator<'_> {
         let Both {
             tree: arguments,
             code,
-        } = self.exprs(&call.args)?;
+        } = match self.passed_function(call) {
+            Some(closure) => {
+                self.exprs(call.args.iter().take(call.args.len() - 1).chain([&closure]))?
+            }
+            None => self.exprs(&call.args)?,
+        };
         let (span, generics) = (call.method.span(), &call.turbofish);
         let (name, companion) = (call.method.to_string(), companion::name_of(&call.method));
         let (note, code) = self.called(
@@ -112,7 +154,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn call(&mut self, call: &ExprCall) -> Result<Both> {
-        let span = call.span();
+        let span = start(&call.func);
         let mut callee = &*call.func;
         while let Expr::Group(group) = callee {
             callee = &group.expr;
@@ -146,7 +188,14 @@ impl Translator<'_> {
         {
             return self.construct(span, function, call);
         }
-        let (Both { tree, code }, companion) = (self.exprs(&call.args)?, companion_path(function));
+        let companion = match function.path.segments.last() {
+            Some(PathSegment { ident, arguments }) if is_standard(function) => {
+                let (owner, name) = (self.library(span, "Std"), companion::name_of(ident));
+                quote!(#owner::#name #arguments)
+            }
+            _ => companion_path(function).into_token_stream(),
+        };
+        let Both { tree, code } = self.exprs(&call.args)?;
         let (note, code) = self.called(span, quote_spanned!(span=> #companion(#code)));
         Ok(Both {
             tree: located(span, quote!(E::Call(#note, #name, &[#tree]))),
@@ -225,9 +274,8 @@ impl Translator<'_> {
             body: E::Labelled(#exit, &#tree),
         }));
         let (root, lifetimes) = (self.root, closure.lifetimes.to_token_stream());
-        let start = self.is_twin.then(|| quote!(#root::diverge();));
-        let code =
-            quote_spanned!(closure.span()=> #lifetimes #capture |#inputs| #output { #start #code });
+        let divergence = self.is_twin.then(|| quote!(#root::diverge();));
+        let code = quote_spanned!(start(&closure.body)=> #lifetimes #capture |#inputs| #output { #divergence #code });
         Ok(Both { tree, code })
     }
 }

@@ -2,11 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
 use syn::{Arm, BinOp, Block, Expr, Lifetime, Local, Pat, Result, Stmt};
 
 use super::expressions::Cast;
-use super::{Both, Label, Translator, listed, located, optional};
+use super::{Both, Label, Translator, listed, located, optional, start};
 use crate::refuse;
 
 /// The operands of a chain of `&&` that has a `let`, or else the one condition.
@@ -88,7 +87,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn control(&mut self, expr: &Expr, cast: Cast) -> Result<Both> {
-        let span = expr.span();
+        let span = start(expr);
         let (tree, code) = match expr {
             Expr::Block(block) => {
                 let Some(label) = &block.label else { return self.block(&block.block, cast) };
@@ -136,7 +135,7 @@ impl Translator<'_> {
             })?,
             Expr::ForLoop(repeat) => self.scoped(|this| {
                 let Both { tree: items, code: source } = this.expr(&repeat.expr)?;
-                let source = this.through(repeat.expr.span(), "iterable", source);
+                let source = this.through(start(&repeat.expr), "iterable", source);
                 let Both { tree: pattern, code: item } = this.pattern(&repeat.pat)?;
                 let (label, round) = (&repeat.label, this.new_exit());
                 let exit = this.enter(label.as_ref(), Some(round))?;

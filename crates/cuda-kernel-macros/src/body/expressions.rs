@@ -101,7 +101,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn operand(&mut self, expr: &Expr, cast: Cast) -> Result<Both> {
-        let span = expr.span();
+        let span = super::start(expr);
         let (tree, code) = match expr {
             Expr::Group(syn::ExprGroup { expr: inner, .. })
             | Expr::Paren(syn::ExprParen { expr: inner, .. }) => {
@@ -288,14 +288,14 @@ impl Translator<'_> {
         {
             refuse!(
                 path,
-                "this is not a variable of the function. A constant needs a capital letter, and a function can only be called: pass a closure such as `|x| f(x)`"
+                "this is not a variable of the function. A constant needs a capital letter, and a function can only be called here: pass a closure such as `|x| f(x)`"
             );
         }
         Ok(self.constant(path.span(), path.to_token_stream()))
     }
 
     fn unary(&mut self, whole: &Expr, unary: &ExprUnary, cast: Cast) -> Result<Both> {
-        let (span, op) = (whole.span(), &unary.op);
+        let (span, op) = (unary.op.span(), &unary.op);
         let (reader, variant) = match (op, bare(&unary.expr)) {
             (UnOp::Neg(_), Expr::Lit(number)) => {
                 return self.literal(whole, &number.lit, true, cast);
@@ -359,7 +359,7 @@ impl Translator<'_> {
             }
             (false, value) => self.tie(span, value),
         };
-        let (of_right, right) = self.tie(binary.right.span(), b.code);
+        let (of_right, right) = self.tie(super::start(&binary.right), b.code);
         let reader = match name {
             "Eq" | "Ne" => "eq".into(),
             "Lt" | "Le" | "Gt" | "Ge" => "order".into(),

@@ -14,7 +14,10 @@ mod patterns;
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Block, FnArg, Item, Lifetime, Receiver, ReceiverKind, Result, Signature, Stmt, Type};
+use syn::spanned::Spanned;
+use syn::{
+    Block, Expr, FnArg, Item, Lifetime, Receiver, ReceiverKind, Result, Signature, Stmt, Type,
+};
 
 use crate::refuse;
 
@@ -184,6 +187,34 @@ fn refuse_cfg(tokens: TokenStream) -> Result<()> {
             matches!(&token, TokenTree::Punct(sign) if matches!(sign.as_char(), '#' | '!'));
     }
     Ok(())
+}
+
+/// The span of an expression's first token. `Spanned` gives the same, but prints all of it to find that.
+fn start(expr: &Expr) -> Span {
+    match expr {
+        Expr::Assign(syn::ExprAssign { left: first, .. })
+        | Expr::Binary(syn::ExprBinary { left: first, .. })
+        | Expr::Call(syn::ExprCall { func: first, .. })
+        | Expr::Cast(syn::ExprCast { expr: first, .. })
+        | Expr::Field(syn::ExprField { base: first, .. })
+        | Expr::Index(syn::ExprIndex { expr: first, .. })
+        | Expr::MethodCall(syn::ExprMethodCall {
+            receiver: first, ..
+        })
+        | Expr::Try(syn::ExprTry { expr: first, .. }) => start(first),
+        Expr::Array(array) => array.bracket_token.span.join(),
+        Expr::Block(block) => block.block.brace_token.span.join(),
+        Expr::Closure(closure) => start(&closure.body),
+        Expr::ForLoop(repeat) => repeat.for_token.span,
+        Expr::If(branch) => branch.if_token.span,
+        Expr::Loop(repeat) => repeat.loop_token.span,
+        Expr::Match(choice) => choice.match_token.span,
+        Expr::Paren(inner) => inner.paren_token.span.join(),
+        Expr::Tuple(tuple) => tuple.paren_token.span.join(),
+        Expr::Unary(unary) => unary.op.span(),
+        Expr::While(repeat) => repeat.while_token.span,
+        _ => expr.span(),
+    }
 }
 
 /// A span that shows errors at `span`, while names and lints treat it as the macro's own.

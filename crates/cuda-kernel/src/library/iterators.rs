@@ -1,7 +1,10 @@
 //! The iterators that device code has. Short of a filter, each knows its length and can find any
 //! item by its number. So every loop over one is a loop with a counter.
 
-use std::iter::{Copied, Enumerate, Filter, Map, Product, Rev, Skip, StepBy, Sum, Take, Zip};
+use std::cmp::Ordering;
+use std::iter::{
+    Cloned, Copied, Enumerate, Filter, FilterMap, Map, Product, Rev, Skip, StepBy, Sum, Take, Zip,
+};
 use std::ops::{Range, RangeInclusive};
 use std::{array, slice};
 
@@ -72,11 +75,12 @@ macro_rules! adaptors {
         impl<I: Indexed> Indexed for $adaptor<I> where Self: Iterator {}
     )*};
 }
-adaptors!(Rev Enumerate Copied);
+adaptors!(Rev Enumerate Copied Cloned);
 
 impl<I: Sequence, F> Sequence for Map<I, F> where Self: Iterator {}
 impl<I: Counted, F> Counted for Map<I, F> where Self: Iterator {}
 impl<I: Sequence, F> Sequence for Filter<I, F> where Self: Iterator {}
+impl<I: Sequence, F> Sequence for FilterMap<I, F> where Self: Iterator {}
 
 pub trait Interval<T> {}
 
@@ -110,8 +114,12 @@ trait SequenceMethods<I: Sequence> {
     fn copied<'a, T: Copy + 'a>(self) -> Copied<I>
     where
         I: Iterator<Item = &'a T>;
+    fn cloned<'a, T: Numeric + 'a>(self) -> Cloned<I>
+    where
+        I: Iterator<Item = &'a T>;
     fn map<B, F: Fn(I::Item) -> B>(self, change: F) -> Map<I, F>;
     fn filter<F: Fn(&I::Item) -> bool>(self, keeps: F) -> Filter<I, F>;
+    fn filter_map<B, F: Fn(I::Item) -> Option<B>>(self, change: F) -> FilterMap<I, F>;
     #[makes(S)]
     fn sum<S: Numeric + Sum<I::Item>>(self) -> S;
     #[makes(S)]
@@ -148,6 +156,36 @@ trait SequenceMethods<I: Sequence> {
         I::Item: Ord + Real,
     {
         self.reduce(|greatest, item| if item < greatest { greatest } else { item })
+    }
+
+    fn min_by<F: FnMut(&I::Item, &I::Item) -> Ordering>(self, mut compare: F) -> Option<I::Item> {
+        self.reduce(|a, b| {
+            if compare(&a, &b) == Ordering::Greater {
+                b
+            } else {
+                a
+            }
+        })
+    }
+
+    fn max_by<F: FnMut(&I::Item, &I::Item) -> Ordering>(self, mut compare: F) -> Option<I::Item> {
+        self.reduce(|a, b| {
+            if compare(&a, &b) == Ordering::Greater {
+                a
+            } else {
+                b
+            }
+        })
+    }
+
+    fn min_by_key<K: Integer, F: Fn(&I::Item) -> K>(self, key: F) -> Option<I::Item> {
+        let keyed = self.map(|item| (key(&item), item));
+        Some(keyed.min_by(|a, b| a.0.cmp(&b.0))?.1)
+    }
+
+    fn max_by_key<K: Integer, F: Fn(&I::Item) -> K>(self, key: F) -> Option<I::Item> {
+        let keyed = self.map(|item| (key(&item), item));
+        Some(keyed.max_by(|a, b| a.0.cmp(&b.0))?.1)
     }
 
     fn for_each<F: FnMut(I::Item)>(self, mut visit: F) {

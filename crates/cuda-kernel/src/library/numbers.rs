@@ -24,6 +24,10 @@ trait NumberMethods<T: Numeric> {
     #[makes(f64)]
     fn to_f64(self) -> f64;
 
+    fn default() -> T {
+        T::ZERO
+    }
+
     fn clamp(self, low: T, high: T) -> T {
         assert!(
             low <= high,

@@ -2,6 +2,8 @@
 
 use cuda_kernel_macros::library;
 
+use crate::Numeric;
+
 #[library(Number, for Option<T>)]
 trait OptionMethods<T> {
     fn is_some(&self) -> bool {
@@ -62,6 +64,17 @@ trait OptionMethods<T> {
     fn filter<F: FnOnce(&T) -> bool>(self, keeps: F) -> Option<T> {
         let value = self?;
         keeps(&value).then_some(value)
+    }
+
+    fn or_else<F: FnOnce() -> Option<T>>(self, other: F) -> Option<T> {
+        if self.is_some() { self } else { other() }
+    }
+
+    fn unwrap_or_default(self) -> T
+    where
+        T: Numeric,
+    {
+        self.unwrap_or(T::ZERO)
     }
 
     fn or(self, other: Option<T>) -> Option<T> {

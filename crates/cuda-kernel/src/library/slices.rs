@@ -1,5 +1,6 @@
 //! The methods of slices and arrays.
 
+use std::cmp::Ordering;
 use std::slice::{
     Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, SliceIndex, Windows,
 };
@@ -7,6 +8,7 @@ use std::slice::{
 use cuda_kernel_macros::library;
 
 use crate::describe::never;
+use crate::device::numbers::Integer;
 use crate::{ByPosition, ByWarp, Divide, Numeric, PerThread, Strided, View};
 
 /// What device code can index.
@@ -72,6 +74,35 @@ trait SliceMethods<T> {
         }
     }
 
+    /// An insertion sort, which is stable as the real one is.
+    fn sort_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut compare: F)
+    where
+        T: Copy,
+    {
+        for end in 1..self.len() {
+            for k in (0..end).rev() {
+                if compare(&self[k + 1], &self[k]) != Ordering::Less {
+                    break;
+                }
+                self.swap(k, k + 1);
+            }
+        }
+    }
+
+    fn sort(&mut self)
+    where
+        T: Integer,
+    {
+        self.sort_by(|a, b| a.cmp(b));
+    }
+
+    fn sort_unstable(&mut self)
+    where
+        T: Integer,
+    {
+        self.sort();
+    }
+
     fn fill(&mut self, value: T)
     where
         T: Copy,
@@ -105,6 +136,8 @@ trait UncheckedMethods<T> {
 #[library(Slice, for [T; N])]
 trait ArrayMethods<T, const N: usize> {
     fn map<F: FnMut(T) -> U, U>(self, change: F) -> [U; N];
+    /// Only this library calls it.
+    fn indices(&self) -> [usize; N];
 }
 
 #[library(Slice, for S)]

@@ -59,6 +59,10 @@ trait VectorMethods<V: Vector> {
     #[makes(V)]
     fn splat(value: V::Lane) -> V;
     fn to_array(self) -> V::Lanes;
+
+    fn default() -> V {
+        V::splat(<V::Lane>::ZERO)
+    }
 }
 
 #[library(Vector, for V)]

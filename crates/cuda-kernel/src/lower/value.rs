@@ -78,6 +78,7 @@ pub(super) enum Adaptor {
     /// A sequence and a closure.
     Map,
     Filter,
+    FilterMap,
     /// A sequence.
     Rev,
     Enumerate,

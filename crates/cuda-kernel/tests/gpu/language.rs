@@ -370,6 +370,45 @@ fn iterators(x: &[i64], n: i64) -> i64 {
         + 2 * (0..n).all(|item| item < 5) as i64
 }
 
+#[device]
+fn orders(x: &[i64], n: i64) -> i64 {
+    let mix = |hash: i64, item: i64| (hash * 31 + item) % 1_000_003;
+    let floats = [
+        0.0,
+        -0.0,
+        -f32::NAN,
+        n as f32 - 9.0,
+        f32::INFINITY,
+        1.5,
+        -2.0,
+    ];
+    let mut ranks: [usize; 7] = std::array::from_fn(|k| (k + n as usize) % 7);
+    ranks.sort_by(|&a, &b| floats[a].total_cmp(&floats[b]).then(b.cmp(&a)));
+    let mut hash = ranks.into_iter().map(|rank| rank as i64).fold(0, mix);
+    let mut some: [i64; 3] = core::array::from_fn(|k| x[k] ^ n);
+    some.sort();
+    let [mut low, _, mut high] = some;
+    std::mem::swap(&mut low, &mut high);
+    hash = mix(
+        hash,
+        std::mem::replace(&mut low, i64::default()) * std::cmp::max(high, low),
+    );
+    let odd = || {
+        x.iter()
+            .enumerate()
+            .filter_map(|(k, item)| (item & 1 == n & 1).then_some(k))
+    };
+    let least = odd().min_by_key(|&k| x[k] / 8).unwrap_or_default();
+    let greatest = odd().max_by_key(|&k| x[k] / 8).or_else(|| Some(99));
+    hash = mix(hash, (least + 100 * greatest.unwrap()) as i64);
+    let largest = floats[..4]
+        .iter()
+        .cloned()
+        .fold(float2::default().y - 1.0, f32::max);
+    let sign = floats[n as usize % 7].partial_cmp(&0.0);
+    mix(hash, largest as i64) + sign.map_or(5, |order| order.reverse() as i64)
+}
+
 #[kernel]
 fn everything(t: Thread, x: &[i64], given: Figure, row: &mut [i64]) {
     let n = t.index() as i64;
@@ -379,6 +418,7 @@ fn everything(t: Thread, x: &[i64], given: Figure, row: &mut [i64]) {
         references(x, n),
         closures(x, n),
         iterators(x, n),
+        orders(x, n),
     ]);
 }
 
@@ -393,7 +433,7 @@ fn the_language_means_what_it_does_in_rust(device: &ArrayDevice) -> Outcome {
         },
     ] {
         agree(device, |device| {
-            let mut rows = zeros(device, 5 * 20)?;
+            let mut rows = zeros(device, 6 * 20)?;
             everything::launch(
                 device,
                 Domain::cover(20),

@@ -53,7 +53,7 @@ struct Plain(u32);
 
 #[device]
 fn calls(x: &mut [u32]) {
-    x.sort(); //~ sort_on_device
+    x.to_vec(); //~ to_vec_on_device
     for _ in 0.. {} //~ cannot loop over
     x.iter().map(|x| x + 1).step_by(2); //~ step_by_on_device
 }
@@ -83,7 +83,7 @@ fn allocates() { vec![1]; } //~ cannot call `vec!`
 #[device]
 fn unchecked(x: &[u32]) -> u32 { *x.get_unchecked(0) } //~ is unsafe and requires unsafe
 #[device]
-fn passes_a_function(x: Option<f32>) { x.map(f32::sqrt); } //~ pass a closure
+fn passes_a_function(x: Option<f32>) { let root = f32::sqrt; } //~ pass a closure
 #[device]
 fn conditional() { #[cfg(any())] panic!(); } //~ cannot hold `#[cfg]`
 #[kernel]

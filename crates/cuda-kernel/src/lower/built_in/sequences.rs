@@ -31,7 +31,7 @@ fn ends(sequence: &Value) -> Option<(&Number, &Number, bool)> {
 }
 
 fn is_filtered(sequence: &Value) -> bool {
-    matches!(sequence, Value::Record(Kind::Sequence(adaptor), fields) if *adaptor == Adaptor::Filter || is_filtered(&fields[0]))
+    matches!(sequence, Value::Record(Kind::Sequence(adaptor), fields) if matches!(adaptor, Adaptor::Filter | Adaptor::FilterMap) || is_filtered(&fields[0]))
 }
 
 impl Lowering {
@@ -102,9 +102,10 @@ impl Lowering {
             ("take", ..) => Adaptor::Take,
             ("map", ..) => Adaptor::Map,
             ("filter", ..) => Adaptor::Filter,
+            ("filter_map", ..) => Adaptor::FilterMap,
             ("rev", ..) => Adaptor::Rev,
             ("enumerate", ..) => Adaptor::Enumerate,
-            ("copied", ..) => Adaptor::Copied,
+            ("copied" | "cloned", ..) => Adaptor::Copied,
             _ => return self.unknown(name),
         };
         Ok(adapted(adaptor, arguments))
@@ -145,7 +146,9 @@ impl Lowering {
             return self.unexpected("an iterator");
         };
         let inner = match adaptor {
-            Adaptor::Filter => self.unexpected("an iterator of a known length"),
+            Adaptor::Filter | Adaptor::FilterMap => {
+                self.unexpected("an iterator of a known length")
+            }
             Adaptor::Elements
             | Adaptor::Values
             | Adaptor::Chunks
@@ -217,7 +220,9 @@ impl Lowering {
                 };
                 Value::Reference(self.slice(&tail, &zero, &size)?)
             }
-            Adaptor::Filter => return self.unexpected("an iterator of a known length"),
+            Adaptor::Filter | Adaptor::FilterMap => {
+                return self.unexpected("an iterator of a known length");
+            }
             Adaptor::Stride => self
                 .item(second, k)
                 .and_then(|index| self.indexed(inner, index))?,
@@ -303,6 +308,18 @@ impl Lowering {
                         )?;
                         let keeps = this.as_number(keeps)?;
                         this.only_if(&keeps, &mut |this| visit(this, item.clone()))
+                    });
+                }
+                (Adaptor::FilterMap, [inner, closure]) => {
+                    return self.for_each(inner.clone(), &mut |this, item| {
+                        let option = this.call_closure(&closure.clone().into(), &[item])?;
+                        let (is_some, Some(fields)) = this.variant(&option.into(), 1)? else {
+                            return Ok(());
+                        };
+                        this.only_if(&is_some, &mut |this| {
+                            let item = this.field(&fields, 0).and_then(|item| this.load(&item))?;
+                            visit(this, item)
+                        })
                     });
                 }
                 (Adaptor::Enumerate, [inner]) if is_filtered(inner) => {

@@ -52,6 +52,10 @@ impl Lowering {
                     .map(Value::Reference),
                 )
             }
+            ("indices", []) => {
+                let count = self.array_len(&place)?;
+                self.array_by(count, &mut |_, k| Ok(k.clone().into()))?
+            }
             ("map", [change]) => {
                 let (change, count) = (
                     self.variable(change.clone(), true)?,
