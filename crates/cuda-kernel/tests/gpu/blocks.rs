@@ -1,4 +1,5 @@
 //! Block kernels: phases, parts, shuffles, reductions and atomics.
+#![forbid(unsafe_code)]
 
 use cuda_array::ArrayDevice;
 use cuda_kernel::Dialect;

@@ -1,4 +1,5 @@
 //! Closures that are mapped over arrays. The reference is the same closure over a `Vec`.
+#![forbid(unsafe_code)]
 
 use cuda_array::{Array, ArrayDevice, Element};
 use cuda_kernel::prelude::*;

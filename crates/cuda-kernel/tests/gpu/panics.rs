@@ -1,4 +1,5 @@
 //! Panics on a device, and kernels that cannot be lowered.
+#![forbid(unsafe_code)]
 
 use cuda_array::ArrayDevice;
 use cuda_kernel::prelude::*;

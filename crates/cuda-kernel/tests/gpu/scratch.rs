@@ -1,4 +1,5 @@
 //! Shared memory whose size is an argument.
+#![forbid(unsafe_code)]
 
 use cuda_array::ArrayDevice;
 use cuda_kernel::ErrorKind;

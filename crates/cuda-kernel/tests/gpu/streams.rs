@@ -1,4 +1,5 @@
 //! Launches on a CUDA stream and in graphs.
+#![forbid(unsafe_code)]
 
 use std::pin::pin;
 use std::task::{self, Poll, Waker};

@@ -1,4 +1,5 @@
 //! Textures, on the hardware and as the CPU imitates it.
+#![forbid(unsafe_code)]
 
 use cuda_driver::{AddressMode, ArrayLayout, Context, Filter, Sampler, Stream, Texture};
 use cuda_kernel::prelude::*;

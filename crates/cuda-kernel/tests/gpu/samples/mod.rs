@@ -3,5 +3,6 @@
 
 mod abstraction;
 mod algebra;
+mod basics;
 mod pictures;
 mod simulation;
