@@ -9,16 +9,16 @@ mod control;
 mod expressions;
 mod inline;
 mod macros;
+mod operators;
 mod patterns;
+mod spans;
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{
-    Block, Expr, FnArg, Item, Lifetime, Receiver, ReceiverKind, Result, Signature, Stmt, Type,
-};
+use syn::{Block, FnArg, Item, Lifetime, Receiver, ReceiverKind, Result, Signature, Stmt, Type};
 
+use self::spans::{located, own, start};
 use crate::refuse;
 
 /// Who wrote a function.
@@ -189,39 +189,6 @@ fn refuse_cfg(tokens: TokenStream) -> Result<()> {
     Ok(())
 }
 
-/// The span of an expression's first token. `Spanned` gives the same, but prints all of it to find that.
-fn start(expr: &Expr) -> Span {
-    match expr {
-        Expr::Assign(syn::ExprAssign { left: first, .. })
-        | Expr::Binary(syn::ExprBinary { left: first, .. })
-        | Expr::Call(syn::ExprCall { func: first, .. })
-        | Expr::Cast(syn::ExprCast { expr: first, .. })
-        | Expr::Field(syn::ExprField { base: first, .. })
-        | Expr::Index(syn::ExprIndex { expr: first, .. })
-        | Expr::MethodCall(syn::ExprMethodCall {
-            receiver: first, ..
-        })
-        | Expr::Try(syn::ExprTry { expr: first, .. }) => start(first),
-        Expr::Array(array) => array.bracket_token.span.join(),
-        Expr::Block(block) => block.block.brace_token.span.join(),
-        Expr::Closure(closure) => start(&closure.body),
-        Expr::ForLoop(repeat) => repeat.for_token.span,
-        Expr::If(branch) => branch.if_token.span,
-        Expr::Loop(repeat) => repeat.loop_token.span,
-        Expr::Match(choice) => choice.match_token.span,
-        Expr::Paren(inner) => inner.paren_token.span.join(),
-        Expr::Tuple(tuple) => tuple.paren_token.span.join(),
-        Expr::Unary(unary) => unary.op.span(),
-        Expr::While(repeat) => repeat.while_token.span,
-        _ => expr.span(),
-    }
-}
-
-/// A span that shows errors at `span`, while names and lints treat it as the macro's own.
-fn own(span: Span) -> Span {
-    Span::mixed_site().located_at(span)
-}
-
 fn witness(number: usize, span: Span) -> Ident {
     format_ident!("__witness{number}", span = own(span))
 }
@@ -240,12 +207,6 @@ fn is_capitalised(name: &Ident) -> bool {
         .to_string()
         .trim_start_matches('_')
         .starts_with(char::is_uppercase)
-}
-
-/// Gives a tree the position at which it may panic or be refused.
-fn located(span: Span, tree: TokenStream) -> TokenStream {
-    let (line, column) = (span.unwrap().line() as u32, span.unwrap().column() as u32);
-    quote!(E::At(#line, #column, &#tree))
 }
 
 fn optional(tree: Option<&TokenStream>) -> TokenStream {

@@ -399,7 +399,9 @@ fn orders(x: &[i64], n: i64) -> i64 {
             .filter_map(|(k, item)| (item & 1 == n & 1).then_some(k))
     };
     let least = odd().min_by_key(|&k| x[k] / 8).unwrap_or_default();
-    let greatest = odd().max_by_key(|&k| x[k] / 8).or_else(|| Some(99));
+    let greatest = odd()
+        .max_by_key(|&k| x[k] / 8)
+        .or_else(|| (0..x.len()).max());
     hash = mix(hash, (least + 100 * greatest.unwrap()) as i64);
     let largest = floats[..4]
         .iter()

@@ -1,14 +1,34 @@
 //! Calls a user's closure on the points of a block.
 
+use std::sync::OnceLock;
+
 use cuda_kernel_ir::fused::Call;
 
 use super::segments::Segments;
+use crate::error::Error;
 
-/// Fills the `len` points of a block, of which the call's guard may exclude some.
-pub(super) fn call_where_guarded(
+/// Fills a block. `part` is its runs and its length, if the call's guard may exclude some points.
+pub(super) fn run_call(
     call: &Call,
-    segments: &Segments<'_>,
-    len: usize,
+    part: Option<(&Segments<'_>, usize)>,
+    operands: [&[u8]; 3],
+    out: &mut [u8],
+    failure: &OnceLock<Error>,
+) {
+    let outcome = match part {
+        // After a failure the operands may be anything.
+        _ if failure.get().is_some() => Ok(()),
+        Some(part) => where_guarded(call, part, operands, out),
+        None => call.callee.run(operands, out),
+    };
+    if let Err(message) = outcome {
+        _ = failure.set(Error::panicked(message));
+    }
+}
+
+fn where_guarded(
+    call: &Call,
+    (segments, len): (&Segments<'_>, usize),
     operands: [&[u8]; 3],
     out: &mut [u8],
 ) -> Result<(), String> {

@@ -6,12 +6,12 @@
 use std::ops::Range;
 use std::slice;
 
-use cuda_kernel_ir::fused::{Call, FormId, FusedKernel, GuardId, Load, Operation, Output, ValueId};
+use cuda_kernel_ir::fused::{FormId, FusedKernel, GuardId, Load, Operation, Output, ValueId};
 
 use smallvec::{SmallVec, smallvec};
 
 use super::blocking::{Block, MOST_BYTES};
-use super::call::call_where_guarded;
+use super::call::run_call;
 use super::gather::gather;
 use super::register::Register;
 use super::sample::Source;
@@ -218,7 +218,17 @@ impl<'a> Machine<'a> {
                     _ = self.schedule.failure.set(Error::stray(stray));
                 }
             }
-            Operation::Call(ref call) => self.call(call, block, out),
+            Operation::Call(ref call) => {
+                let is_whole = self.verdict(call.guard) == Some(true);
+                if !is_whole {
+                    self.segments.of(block);
+                }
+                for (slot, &operand) in operands.iter_mut().zip(&call.operands) {
+                    *slot = self.value(operand);
+                }
+                let part = (!is_whole).then_some((&self.segments, block.len));
+                run_call(call, part, operands, out, &self.schedule.failure);
+            }
             Operation::Zero => out.fill(0),
             Operation::Parameter(number) => fill(out, kernel.parameters[number].as_bytes()),
             Operation::Index(form) => count(self.segments.of(block), form, out),
@@ -241,24 +251,6 @@ impl<'a> Machine<'a> {
             op(out, &operands);
         }
         None
-    }
-
-    /// After a failure its operands may be anything, so it is left out.
-    fn call(&mut self, call: &Call, block: &Block, out: &mut [u8]) {
-        let is_whole = self.verdict(call.guard) == Some(true);
-        if !is_whole {
-            self.segments.of(block);
-        }
-        let operands =
-            [0, 1, 2].map(|k| call.operands.get(k).map_or(&[][..], |&one| self.value(one)));
-        let outcome = match is_whole {
-            _ if self.schedule.failure.get().is_some() => Ok(()),
-            true => call.callee.run(operands, out),
-            false => call_where_guarded(call, &self.segments, block.len, operands, out),
-        };
-        if let Err(message) = outcome {
-            _ = self.schedule.failure.set(Error::panicked(message));
-        }
     }
 
     fn judge_guards(&mut self, block: &Block) {
