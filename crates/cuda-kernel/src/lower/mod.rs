@@ -39,6 +39,7 @@ mod phases;
 mod places;
 mod sites;
 mod slots;
+mod unrolling;
 mod value;
 mod versions;
 

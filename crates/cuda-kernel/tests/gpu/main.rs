@@ -37,6 +37,7 @@ mod blocks;
 mod generated;
 mod language;
 mod launches;
+mod loops;
 mod maps;
 mod operators;
 mod panics;
