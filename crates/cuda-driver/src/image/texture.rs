@@ -166,7 +166,11 @@ impl<T: ArrayElement> Texture<T> {
         sampler: Sampler,
         (axes, levels): (Option<usize>, usize),
     ) -> Result<Self> {
-        let sampler = sampler.describe(T::FORMAT, levels)?;
+        let mut sampler = sampler.describe(T::FORMAT, levels)?;
+        if axes == Some(1) {
+            // Otherwise a linear filter blends the one row with the border above it.
+            sampler.addressMode[1] = sys::CUaddress_mode::CU_TR_ADDRESS_MODE_CLAMP;
+        }
         // SAFETY: the access keeps the source alive, and the calls are a pair.
         let mut object = unsafe {
             Object::new(
