@@ -37,7 +37,8 @@ fn thread3(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
         local[(a - m).wrapping_mul(a).wrapping_add(1)] = sum;
     } else {
         for v14 in (0..b.wrapping_mul(a) % 9).skip(1) {
-            sum = mix(sum, x[v14.wrapping_mul(m).wrapping_add(7usize)]);
+            sum = mix(sum, x[v14.wrapping_mul(m).wrapping_add(a)]);
+            sum = mix(sum, x[b]);
         }
     }
     mix(sum, local[m % 9])
@@ -45,49 +46,50 @@ fn thread3(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
 #[device]
 fn thread4(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    sum = mix(sum, local[b]);
-    sum = mix(sum, x[a.wrapping_add(b)]);
-    for v17 in (0..=7usize.min(out.len())).step_by(2) {
-        sum = mix(sum, out[v17]);
+    for v16 in (0..1usize.wrapping_add(b).wrapping_mul(4usize) % 9) {
+        sum = mix(sum, x[v16.wrapping_mul(a).wrapping_add(a)]);
+        let v17 = 7usize;
     }
+    let v18 = m;
+    sum = mix(sum, x[v18]);
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread5(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if (a % (x.len() | 1)) < b.min(out.len()) {
-        out[(a % (x.len() | 1)).wrapping_sub(1)] = sum;
-    } else {
-        for v19 in (0..x.len() % 9) {
-            sum = mix(sum, x[v19]);
-            local[(2usize.wrapping_add(7usize) as i8 as usize)] = sum;
-        }
+    let mut next = b; while next < x.len() { let v20 = next; next += 1; sum ^= (v20 - b) as u32;
+        sum = mix(sum, x[v20.wrapping_mul(m).wrapping_add(a)]);
     }
-    if (a - a) < b.min(x.len()) {
-        sum = mix(sum, x[(a - a)]);
-    } else {
-        sum = mix(sum, out[a]);
-    }
-    if x.len() >= m { return sum; }
+    if let Some(part) = x.get((m as i8 as usize).wrapping_sub(b)..=a) { sum = mix(sum, part[2]); }
+    if local.len() > b && b < b.wrapping_sub(b) { return sum; }
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread6(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if let Some(part) = out.get((b - 8usize)..=a) { sum = mix(sum, part[1]); }
-    let v25 = a.wrapping_add(a);
-    if let Some(part) = x.get((((7usize as i16 as i32 - 5).abs() as usize) / 5)..=a) { sum = mix(sum, part[2]); }
+    sum = mix(sum, x[(a as u8 as usize)]);
+    m = (((b as i16 as i32 - 5).abs() as usize) + 6);
+    for v25 in (b..x.len()).rev() {
+        sum = mix(sum, x[v25]);
+        if ((a % (b | 1)) / 5) > a {
+            out[((a % (b | 1)) / 5).wrapping_add(1)] = sum;
+        } else {
+            let v27 = a;
+        }
+    }
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread7(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if !(((if m < 7usize { 7usize } else { 6 }) / 7) < a) || a >= (a + 5) {
-        out[((if m < 7usize { 7usize } else { 6 }) / 7).wrapping_sub(1)] = sum;
-    } else {
-        sum = mix(sum, local[(0usize - 3usize).wrapping_mul(b)]);
-    }
+    let v28 = (a + 5);
+    sum = mix(sum, local[(0usize - 3usize).wrapping_mul(v28)]);
     m = a;
+    mix(sum, local[m % 9])
+}
+#[device]
+fn thread8(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
+    let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
     if b.max(a) > a.min(out.len()) {
         out[b.max(a)] = sum;
     } else {
@@ -97,137 +99,140 @@ fn thread7(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
             if let Some(part) = local.get((4usize + 3).max(6usize)..=a) { sum = mix(sum, part[2]); }
         }
     }
-    mix(sum, local[m % 9])
-}
-#[device]
-fn thread8(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
-    let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    for v33 in (0..=(if b < 8usize { 8usize } else { 5 }).wrapping_add(b).min(x.len())) {
-        sum = mix(sum, x[x[v33] as usize]);
-        m = 5usize.wrapping_sub(a);
+    for v34 in (0..=(if b < 8usize { 8usize } else { 5 }).wrapping_add(b).min(x.len())) {
+        sum = mix(sum, x[v34.wrapping_mul(m).wrapping_add(a)]);
     }
-    if let Some(part) = local.get(a..=b) { sum = mix(sum, part[0]); }
-    for v36 in (b..out.len()) {
-        sum = mix(sum, out[x[v36] as usize]);
-    }
+    if let Some(part) = x.get((x[(a >> 8)] as usize)..=b) { sum = mix(sum, part[2]); }
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread9(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if (x[a.wrapping_add(b)] as usize) < a {
-        sum = mix(sum, x[(x[a.wrapping_add(b)] as usize).wrapping_sub(1)]);
-    } else {
-        if let Some(part) = local.get((b - a).max(a)..=b) { sum = mix(sum, part[2]); }
+    for v36 in (b..out.len()) {
+        out[x[v36] as usize] = sum;
     }
-    m = 1usize.wrapping_sub(b);
-    if a > out.len() {
-        sum = mix(sum, out[a.wrapping_sub(1)]);
-    } else {
-        m = ((if 2usize < 3usize { 3usize } else { 8 }) - a);
+    let mut next = a; while next < x.len() { let v37 = next; next += 1; sum ^= (v37 - a) as u32;
+        sum = mix(sum, x[v37.wrapping_mul(m).wrapping_add(b)]);
     }
+    if local.len() < a && b < (x[a] as usize) { return sum; }
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread10(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if (if (if m < a { a } else { 5 }) < m { m } else { 7 }) < m {
-        sum = mix(sum, x[(if (if m < a { a } else { 5 }) < m { m } else { 7 })]);
+    if m > b.min(x.len()) {
+        sum = mix(sum, x[m.wrapping_sub(1)]);
     } else {
-        out[6usize.wrapping_add(a).max(b)] = sum;
+        m = a;
     }
-    let v44 = (b as u32 as usize);
-    m = (v44 as i8 as usize);
+    m = a;
+    sum = mix(sum, local[a.wrapping_sub(a)]);
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread11(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    m = 1usize;
-    if !(local.len() >= m) || m >= m.wrapping_mul(b) { return sum; }
-    if x.len() > a { return sum; }
+    m = 5usize;
+    if m.wrapping_mul(a) < b.min(x.len()) {
+        sum = mix(sum, x[m.wrapping_mul(a)]);
+    } else {
+        if b != local.len() {
+            sum = mix(sum, local[b]);
+        } else {
+            local[(a as i8 as usize)] = sum;
+        }
+    }
+    sum = mix(sum, local[0usize]);
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread12(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if let Some(part) = x.get((8usize / 1)..=a) { sum = mix(sum, part[1]); }
-    for v50 in (m..m.saturating_add(3)) {
-        out[v50] = sum;
-        m = 8usize.wrapping_add(m);
+    sum = mix(sum, x[(if 8usize.wrapping_add(x.len()) < a { a } else { 5 })]);
+    for v49 in (a..local.len()).skip(1) {
+        local[v49] = sum;
+        if ((v49 + 6) >> 8) == x.len() {
+            sum = mix(sum, x[((v49 + 6) >> 8).wrapping_sub(1)]);
+        } else {
+            if let Some(part) = x.get(8usize.wrapping_add(m)..=x.len()) { sum = mix(sum, part[1]); }
+        }
     }
     for v52 in (a..a.saturating_add(3)) {
-        sum = mix(sum, x[v52.wrapping_mul(a).wrapping_add(b)]);
+        sum = mix(sum, x[b + v52]);
     }
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread13(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    local[(3usize / 6).wrapping_add(a)] = sum;
-    sum = mix(sum, x[6usize.min(b)]);
-    m = (if b < 6usize { 6usize } else { 6 }).wrapping_add(b);
+    if x.len() == m && a < m.wrapping_sub(m) { return sum; }
+    out[m] = sum;
+    if out.len() > b { return sum; }
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread14(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if let Some(part) = local.get(a..=m) { sum = mix(sum, part[0]); }
-    if !(x.len() != m) || m >= 8usize.wrapping_sub(m) { return sum; }
-    let v58 = (a % (a | 1));
+    if (b / 4) != x.len().min(x.len()) {
+        sum = mix(sum, x[(b / 4).wrapping_add(1)]);
+    } else {
+        m = (x.len() - a);
+    }
+    let v58 = a;
+    m = (if 5usize < m { m } else { 8 });
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread15(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    m = (if 5usize < a { a } else { 8 });
     local[(x[m] as usize).saturating_sub(a)] = sum;
     for v61 in (x.len()..x.len().saturating_add(3)) {
-        out[v61.wrapping_mul(m).wrapping_add(a)] = sum;
+        out[v61] = sum;
+    }
+    let mut next = a; while next < x.len() { let v62 = next; next += 1; sum ^= (v62 - a) as u32;
+        sum = mix(sum, x[v62]);
+        if v62 != x.len() {
+            sum = mix(sum, x[v62]);
+        } else {
+            let v64 = v62;
+        }
     }
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread16(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    if a.wrapping_add(a) != b.min(out.len()) {
-        out[a.wrapping_add(a)] = sum;
-    } else {
-        let v63 = (m / 7);
-    }
-    if 8usize.wrapping_add(m) == b.min(out.len()) {
-        out[8usize.wrapping_add(m).wrapping_sub(1)] = sum;
-    } else {
-        for v65 in (0..a % 9).rev() {
-            out[v65] = sum;
-        }
-    }
-    sum = mix(sum, out[b]);
+    m = b;
+    let v66 = a;
+    out[a] = sum;
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread17(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    for v67 in (0..(if a < m { m } else { 4 }) % 9).rev() {
-        sum = mix(sum, x[v67.wrapping_mul(5usize).wrapping_add(a)]);
-        m = (if v67 < 3usize { 3usize } else { 2 });
+    if let Some(part) = x.get(7usize.saturating_sub(2usize).wrapping_mul(b)..=b) { sum = mix(sum, part[2]); }
+    if (b / 5).wrapping_sub(a) < a {
+        sum = mix(sum, x[(b / 5).wrapping_sub(a)]);
+    } else {
+        m = (if 4usize < 3usize { 3usize } else { 3 }).wrapping_add(b);
     }
-    if !(x.len() < b) || b >= (x.len() as i32 as usize) { return sum; }
-    sum = mix(sum, local[(((2usize as i16 as i32 - 7).abs() as usize) + 7)]);
+    sum = mix(sum, x[a]);
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread18(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    let v71 = 1usize.min(b);
-    if let Some(part) = x.get(((a & 3) as u8 as usize)..=v71) { sum = mix(sum, part[2]); }
-    if (2usize + 2) < v71.min(local.len()) {
+    for v72 in (0..(x[(2usize % (m | 1))] as usize) % 9).step_by(2) {
+        sum = mix(sum, x[v72]);
+    }
+    if let Some(part) = x.get(((a & 3) as u8 as usize)..=b) { sum = mix(sum, part[2]); }
+    if (2usize + 2) < m.min(local.len()) {
         local[(2usize + 2).wrapping_add(1)] = sum;
     } else {
-        if (x[a] as usize) >= v71 && v71 < (b & 2) {
+        if (x[a] as usize) >= a && m < (b & 2) {
             sum = mix(sum, x[(x[a] as usize).wrapping_add(1)]);
         } else {
-            if let Some(part) = local.get(v71..=x.len()) { sum = mix(sum, part[0]); }
+            if let Some(part) = local.get(a..=b) { sum = mix(sum, part[0]); }
         }
     }
     mix(sum, local[m % 9])
@@ -252,26 +257,26 @@ fn thread19(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
 fn thread20(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
     sum = mix(sum, local[a.wrapping_add(b).wrapping_add(m)]);
-    for v82 in (0..(x[(a % (a | 1))] as usize) % 9) {
-        sum = mix(sum, out[x[v82] as usize]);
+    for v83 in (0..(x[(a % (a | 1))] as usize) % 9) {
+        sum = mix(sum, out[x[v83] as usize]);
     }
-    let v83 = (b - m);
+    sum = mix(sum, out[(0usize.wrapping_add(m) as u8 as usize)]);
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread21(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    let v84 = 6usize.wrapping_add(a);
-    if let Some(part) = out.get(m.wrapping_sub(m).min(b)..=v84) { sum = mix(sum, part[2]); }
-    sum = mix(sum, x[a]);
+    if let Some(part) = local.get((2usize % (a | 1))..=a) { sum = mix(sum, part[1]); }
+    let mut next = a; while next < x.len() { let v86 = next; next += 1; sum ^= (v86 - a) as u32;
+        sum = mix(sum, x[v86]);
+    }
+    m = a;
     mix(sum, local[m % 9])
 }
 #[device]
 fn thread22(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    for v87 in (m..x.len()).rev() {
-        sum = mix(sum, x[x[v87] as usize]);
-    }
+    if x.len() <= a { return sum; }
     sum = mix(sum, x[3usize]);
     if let Some(part) = x.get(a..=b) { sum = mix(sum, part[0]); }
     mix(sum, local[m % 9])
@@ -285,7 +290,7 @@ fn thread23(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     } else {
         local[x.len().wrapping_add(a)] = sum;
     }
-    let v93 = (6usize + 3);
+    let v94 = (6usize + 3);
     mix(sum, local[m % 9])
 }
 #[kernel]

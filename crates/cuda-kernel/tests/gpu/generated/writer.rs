@@ -155,10 +155,15 @@ impl Writer {
                         _ => format!("(0..{value} % 9)"),
                     };
                     let adaptor = self.pick(&["", "", "", ".rev()", ".step_by(2)", ".skip(1)"]);
-                    self.line(depth, &format!("for {name} in {range}{adaptor} {{"));
+                    let head = match self.below(4) {
+                        0 => format!("let mut next = {other}; while next < {len} {{ let {name} = next; next += 1; sum ^= ({name} - {other}) as u32;"),
+                        _ => format!("for {name} in {range}{adaptor} {{"),
+                    };
+                    self.line(depth, &head);
                     let (scale, offset) = (self.number(0), self.number(0));
-                    let index = [name.clone(), format!("{name}.wrapping_mul({scale}).wrapping_add({offset})"), format!("x[{name}] as usize")];
-                    self.access(depth + 1, slice, &index[size]);
+                    let index = [name.clone(), format!("{name}.wrapping_mul({scale}).wrapping_add({offset})"), format!("x[{name}] as usize"), format!("{offset} + {name}")];
+                    let form = self.below(index.len());
+                    self.access(depth + 1, slice, &index[form]);
                     self.numbers.push(name);
                     self.loops += 1;
                     let more = self.below(2);
