@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::hash::BuildHasher;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -12,7 +13,6 @@ use cuda_driver::{
     Access, Attachment, Context, DeviceSlice, DeviceSliceMut, LaunchConfig, PinnedBuffer, Stream,
 };
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
 use super::cpu::Native;
 use super::domain::Domain;
@@ -29,6 +29,18 @@ struct Link {
     key: Key,
     loaded: LoadedKernel,
     rest: Chain,
+}
+
+/// Adds a kernel to the end of a chain, unless another thread has just added one.
+#[cold]
+fn extend(end: &Chain, context: &Context, kernel: &Definition, domain: Domain) -> Result<()> {
+    let (key, loaded, rest) = (
+        kernel.key(domain),
+        kernel.load(context, domain)?,
+        Chain::new(),
+    );
+    _ = end.set(Box::new(Link { key, loaded, rest }));
+    Ok(())
 }
 
 /// What a stream, or a graph, keeps for its kernels. A context cannot, since they keep it alive.
@@ -64,10 +76,7 @@ impl Kept {
             match chain.get() {
                 Some(link) if link.key == key => return Ok(&link.loaded.0),
                 Some(link) => chain = &link.rest,
-                None => {
-                    let (loaded, rest) = (kernel.load(context, domain)?, Chain::new());
-                    _ = chain.set(Box::new(Link { key, loaded, rest }));
-                }
+                None => extend(chain, context, kernel, domain)?,
             }
         }
     }
@@ -75,10 +84,46 @@ impl Kept {
     #[inline]
     fn record(&self, context: &Context, prints: bool) -> Result<&PinnedBuffer<u64>> {
         let record = &self.records[usize::from(prints)];
-        if record.get().is_none() {
-            _ = record.set(context.alloc_pinned(report::words(prints))?);
+        #[cold]
+        fn make<'r>(
+            record: &'r OnceLock<PinnedBuffer<u64>>,
+            context: &Context,
+            prints: bool,
+        ) -> Result<&'r PinnedBuffer<u64>> {
+            let new = context.alloc_pinned(report::words(prints))?;
+            Ok(record.get_or_init(|| new))
         }
-        Ok(record.get().expect("it was just set"))
+        record
+            .get()
+            .map_or_else(|| make(record, context, prints), Ok)
+    }
+}
+
+/// Two for each of a kernel's 16 parameters, and two more.
+const MOST_ACCESSES: usize = 34;
+/// A launch with more arguments allocates, as its words have done already.
+const MOST_ON_STACK: usize = 64 + MOST_ACCESSES;
+
+/// A list on the stack. A `SmallVec` asks at each push where its items lie, which shows in the time
+/// of a launch.
+struct Few<T, const N: usize>([MaybeUninit<T>; N], usize);
+
+impl<T: Copy, const N: usize> Few<T, N> {
+    #[inline(always)]
+    fn new() -> Self {
+        Self([const { MaybeUninit::uninit() }; N], 0)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, item: T) {
+        self.0[self.1].write(item);
+        self.1 += 1;
+    }
+
+    #[inline(always)]
+    fn as_mut_slice(&mut self) -> &mut [T] {
+        // SAFETY: that many have been written.
+        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), self.1) }
     }
 }
 
@@ -99,41 +144,57 @@ pub(super) fn run_at<'l, 'a, L: Launcher>(
     let Some(groups) = list.fit((kernel, domain), lowered, loaded.resident)? else {
         return Ok(());
     };
-    let config =
-        LaunchConfig::new(groups, lowered.group_size).shared_bytes(list.shared_bytes.unwrap_or(0));
+    let mut config = LaunchConfig::new(groups, lowered.group_size);
+    if let Some(bytes) = list.shared_bytes {
+        config = config.shared_bytes(bytes);
+    }
 
-    // The other arguments become words too, and the driver takes the low bytes of each.
-    let (words, mut accesses) = (&mut list.words, SmallVec::<[Access<'_>; 20]>::new());
-    let others = words.len();
+    let mut others = Few::<u64, MOST_ACCESSES>::new();
+    let mut accesses = Few::<Access<'_>, MOST_ACCESSES>::new();
     accesses.push(loaded.kernel.access());
-    for buffer in &mut list.buffers {
+    for buffer in list.buffers.iter_mut() {
         let (address, access) = reach(&mut buffer.memory);
         if buffer.role != Role::Texture {
-            words.push(address);
+            others.push(address);
         }
         accesses.push(access);
     }
     if !lowered.sites.is_empty() {
         // Kernels claim their words of it atomically, so they need no order among themselves.
         let record = kept.record(stream.context(), lowered.prints)?;
-        words.push(loaded.ticket.into());
-        words.push(record.as_raw());
+        others.push(loaded.ticket.into());
+        others.push(record.as_raw());
         accesses.push(Access::read(record));
     }
-    let (first, mut pointers) = (words.as_mut_ptr(), SmallVec::<[*mut c_void; 64]>::new());
-    let positions = lowered.passed.iter().map(|&(position, _)| position);
-    for position in positions.chain(others..words.len()) {
-        pointers.push(first.wrapping_add(position).cast());
-    }
+    // The driver only reads the arguments, and takes the low bytes of each word.
+    let pointer = |word: &u64| std::ptr::from_ref(word).cast_mut().cast::<c_void>();
+    let (words, others) = (&list.words[..], others.as_mut_slice());
+    let values = lowered.passed.iter().map(|&(at, _)| pointer(&words[at]));
+    let (mut few, mut many) = (Few::<_, MOST_ON_STACK>::new(), None);
+    let pointers = if lowered.passed.len() + others.len() <= MOST_ON_STACK {
+        values.for_each(|value| few.push(value));
+        others.iter().for_each(|other| few.push(pointer(other)));
+        few.as_mut_slice()
+    } else {
+        many.insert(Vec::from_iter(values.chain(others.iter().map(pointer))))
+    };
+    let accesses = accesses.as_mut_slice();
     // SAFETY: these are the words that it was lowered for. It checks every index against their
     // lengths, and writes only its own share of the outputs, which are borrowed mutably. Its
     // barriers keep its phases apart.
-    Ok(unsafe { (loaded.kernel).launch_pointers(stream, &config, &mut pointers, &accesses) }?)
+    Ok(unsafe { (loaded.kernel).launch_pointers(stream, &config, pointers, accesses) }?)
 }
 
 #[inline]
 fn addresses<T>(first: u64, len: usize) -> Range<u64> {
     first..first + (len * size_of::<T>()) as u64
+}
+
+#[cold]
+fn overlap(kernel: &Definition, positions: [usize; 2]) -> Error {
+    let ([a, b], name) = (positions.map(|at| kernel.labels[at]), kernel.name);
+    let message = format!("`{a}` and `{b}` of kernel `{name}` overlap, and one is an output");
+    Error::new(ErrorKind::InvalidArgument, message)
 }
 
 impl sealed::Sealed for Stream {}
@@ -151,21 +212,15 @@ impl Launcher for Stream {
     ) -> Result<()> {
         // Borrowing keeps buffers apart, except that a module's global can be found twice, and that a
         // texture does not borrow its memory.
-        for (position, a) in list.buffers.iter().enumerate() {
-            for b in list.buffers[..position]
-                .iter()
-                .filter(|b| a.role.writes() || b.role.writes())
-            {
+        let mut rest = &list.buffers[..];
+        while let [a, later @ ..] = rest {
+            for b in later {
                 let (x, y) = (&a.memory.0, &b.memory.0);
-                if x.start.max(y.start) < x.end.min(y.end) {
-                    let (a, b) = (kernel.labels[a.position], kernel.labels[b.position]);
-                    let message = format!(
-                        "`{b}` and `{a}` of kernel `{}` overlap, and one is an output",
-                        kernel.name
-                    );
-                    return Err(Error::new(ErrorKind::InvalidArgument, message));
+                if x.start.max(y.start) < x.end.min(y.end) && (a.role.writes() || b.role.writes()) {
+                    return Err(overlap(kernel, [a.position, b.position]));
                 }
             }
+            rest = later;
         }
         run_at(self, (kernel, domain), list, |memory| {
             (memory.0.start, memory.1)

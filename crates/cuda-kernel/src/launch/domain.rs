@@ -92,7 +92,7 @@ impl Domain {
     }
 
     /// `resident` is the number of blocks that fill the device.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn grid(self, kernel: &Definition, resident: usize) -> Result<Grid> {
         let sides @ [across, down] = kernel.sides.unwrap_or([1, 1]);
         let row = |count: usize| ([count.saturating_mul(across), down, 1], [count, 1, 1]);
@@ -104,11 +104,7 @@ impl Domain {
         };
         let count = blocks.into_iter().fold(1, usize::saturating_mul);
         if count.saturating_mul(across).saturating_mul(down) > MOST_POINTS {
-            let message = format!(
-                "the domain {extent:?} of kernel `{}` has more than 2^48 points",
-                kernel.name
-            );
-            return Err(Error::new(ErrorKind::InvalidArgument, message));
+            return Err(too_large(kernel, extent, None));
         }
         Ok(Grid {
             extent,
@@ -137,14 +133,23 @@ impl Grid {
             None => [x.div_ceil(PATCH[0]), y.div_ceil(PATCH[1]), z],
         };
         if (0..3).any(|axis| groups[axis] > MOST_GROUPS[axis]) {
-            let size = group_size(kernel, is_flat);
-            let most = [0, 1, 2].map(|axis| MOST_GROUPS[axis] * size[axis] as usize);
-            let message = format!(
-                "the domain {:?} of kernel `{}` is beyond a device's {most:?}",
-                self.extent, kernel.name
-            );
-            return Err(Error::new(ErrorKind::InvalidArgument, message));
+            return Err(too_large(
+                kernel,
+                self.extent,
+                Some(group_size(kernel, is_flat)),
+            ));
         }
         Ok(groups.map(|count| count as u32))
     }
+}
+
+/// `size` is that of a device's groups, where there are too many of those.
+#[cold]
+fn too_large(kernel: &Definition, extent: [usize; 3], size: Option<[u32; 3]>) -> Error {
+    let why = size.map_or("has more than 2^48 points".into(), |size| {
+        let most = [0, 1, 2].map(|axis| MOST_GROUPS[axis] * size[axis] as usize);
+        format!("is beyond a device's {most:?}")
+    });
+    let message = format!("the domain {extent:?} of kernel `{}` {why}", kernel.name);
+    Error::new(ErrorKind::InvalidArgument, message)
 }

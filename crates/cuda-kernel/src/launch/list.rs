@@ -42,12 +42,14 @@ impl<'a, L: Launcher> List<'a, L> {
     }
 
     /// Leaves room for the domain, before any argument is added.
-    #[inline]
+    #[inline(always)]
     pub(super) fn start(&mut self) {
-        (0..3).for_each(|_| self.words.push(0));
+        self.words.push(0);
+        self.words.push(0);
+        self.words.push(0);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, role: Role, (memory, len): (L::Memory<'a>, usize)) {
         self.buffers.push(Passed {
             memory,
@@ -85,10 +87,11 @@ impl<'a, L: Launcher> List<'a, L> {
         domain: Domain,
         grid: &Grid,
     ) -> Result<()> {
+        let words = &mut self.words[..];
         for buffer in &self.buffers {
-            let (len, count) = (self.words[buffer.word] as usize, grid.count);
+            let (len, count) = (words[buffer.word] as usize, grid.count);
             let extents = |rank| {
-                self.words[buffer.word + 1..][..rank]
+                words[buffer.word + 1..][..rank]
                     .iter()
                     .map(|&extent| extent as usize)
             };
@@ -107,7 +110,7 @@ impl<'a, L: Launcher> List<'a, L> {
                 return Err(self.misfit(buffer, kernel, domain, grid));
             }
             if buffer.role == Role::Share {
-                self.words[buffer.word] = (len / count.max(1)) as u64;
+                words[buffer.word] = (len / count.max(1)) as u64;
             }
         }
         Ok(())

@@ -148,6 +148,23 @@ fn a_graph_replays_kernels_and_its_stream_reports_their_panics() -> Outcome {
     Ok(other.synchronize()?)
 }
 
+#[kernel]
+fn look_up(t: Thread, table: [u16; 200], out: &mut u16) {
+    *out = table[199 - t.index()];
+}
+
+fn a_kernel_takes_hundreds_of_numbers() -> Outcome {
+    let stream = Context::new(0)?.new_stream()?;
+    let mut out = stream.zeros::<u16>(200)?;
+    look_up::launch(
+        &stream,
+        Domain::cover(200),
+        (std::array::from_fn(|k| k as u16), &mut out),
+    )?;
+    assert!(stream.download(&out)?.into_iter().eq((0..200).rev()));
+    Ok(())
+}
+
 #[kernel(fast_math)]
 fn loose(_: Thread, a: f32, x: &mut f32) {
     *x = a * *x - 1.0;
@@ -197,6 +214,7 @@ fn a_loaded_kernel_serves_graphs_and_says_what_it_uses() -> Outcome {
 
 test_support::register!(
     needs: [Gpu, Nvrtc];
+    a_kernel_takes_hundreds_of_numbers,
     only_fast_math_fuses_a_product_and_a_sum,
     a_loaded_kernel_serves_graphs_and_says_what_it_uses,
     structs_and_vectors_lie_as_on_the_host,
