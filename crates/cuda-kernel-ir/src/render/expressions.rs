@@ -78,6 +78,7 @@ fn starts_with_variable(value: &Expr) -> bool {
 fn helper_name(helper: Helper, index: ScalarType) -> (&'static str, ScalarType) {
     match helper {
         Helper::Divide => ("divide", index),
+        Helper::Hidden => ("hidden", ScalarType::U64),
         Helper::Blend(scalar) => ("blend", scalar),
         Helper::Lost(scalar) => ("lost", scalar),
         Helper::Random(Distribution::Uniform, scalar) => ("uniform", scalar),

@@ -70,6 +70,8 @@ impl Operator {
 pub enum Helper {
     /// `(index, magic, shift)`: a quotient, by a multiplication.
     Divide,
+    /// A `u64` as it is, of which NVIDIA's optimiser then knows nothing.
+    Hidden,
     /// `(a, b, of_a, of_b)`: the blend of [`Sampling::Linear`](crate::Sampling::Linear), with
     /// weights that add up to exactly 1.
     Blend(ScalarType),
@@ -95,6 +97,7 @@ impl Helper {
         let [u32, u64, i64] = [ScalarType::U32, ScalarType::U64, ScalarType::I64].map(Type::from);
         match self {
             Self::Divide => (vec![Type::Index, Type::Index, u32], Type::Index),
+            Self::Hidden => (vec![u64], u64),
             Self::Blend(scalar) => (vec![scalar.into(); 4], scalar.into()),
             Self::Lost(scalar) => (vec![scalar.into(); 3], scalar.into()),
             Self::Random(_, scalar) => (vec![u64, u64], scalar.into()),

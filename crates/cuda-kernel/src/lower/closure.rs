@@ -9,7 +9,7 @@ use cuda_kernel_ir::types::is_half;
 use super::number::Number;
 use super::sites::{self, DONE, TICKET};
 use super::value::Value;
-use super::{Flow, Lowering, unrolling, with_room};
+use super::{Flow, Lowering, comparisons, with_room};
 use crate::Result;
 use crate::describe::Callee;
 use crate::describe::types::Type;
@@ -77,7 +77,7 @@ impl Lowering {
             result: Some(closure.result.into()),
             inline: private <= MOST_INLINED_BYTES,
         };
-        unrolling::pin(&mut self.statements);
+        comparisons::hide(&mut self.statements, false);
         body.append(&mut self.statements);
         let function = Function {
             body,

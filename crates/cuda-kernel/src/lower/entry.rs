@@ -11,7 +11,7 @@ use cuda_kernel_ir::{Dialect, Profile, render};
 use super::arguments::Signature;
 use super::sites::{self, DONE, TICKET};
 use super::value::{Kind, Value};
-use super::{Flow, Lowering, barriers, unrolling, with_room};
+use super::{Flow, Lowering, barriers, comparisons, with_room};
 use crate::launch::domain::group_size;
 use crate::launch::report::Site;
 use crate::launch::{Definition, ENTRY};
@@ -132,7 +132,7 @@ impl Lowering {
         let parameter_bytes = sizes.fold(0usize, |end, size| end.next_multiple_of(size) + size);
 
         let (mut body, [shared_bytes, private_bytes]) = self.declare_all();
-        unrolling::pin(&mut self.statements);
+        comparisons::hide(&mut self.statements, false);
         body.append(&mut self.statements);
         self.functions.push(Function {
             body,

@@ -27,6 +27,7 @@ mod built_in;
 mod calls;
 #[cfg(feature = "array")]
 mod closure;
+mod comparisons;
 mod entry;
 mod expressions;
 mod facts;
@@ -39,7 +40,6 @@ mod phases;
 mod places;
 mod sites;
 mod slots;
-mod unrolling;
 mod value;
 mod versions;
 

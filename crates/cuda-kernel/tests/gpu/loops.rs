@@ -1,4 +1,4 @@
-//! Loops that are left where a counter wraps past its start, whose rounds NVRTC miscounts.
+//! Loops that are left where a counter wraps past its start, which NVIDIA's compilers get wrong.
 #![forbid(unsafe_code)]
 
 use cuda_array::ArrayDevice;

@@ -3,6 +3,13 @@
 // The quotient of n and the divisor from which the host worked out `magic` and `shift`.
 $T $divide($T n, $T magic, u32 shift) { return ($MUL_HI(n, magic) + n) >> shift; }
 
+$T $hidden($T x) {
+#if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)
+    asm("" : "+l"(x));
+#endif
+    return x;
+}
+
 // The twin of these two is in maths/integer.rs.
 $T $pow($T a, $T b) {
     $U result = 1;

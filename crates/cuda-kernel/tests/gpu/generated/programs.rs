@@ -57,7 +57,7 @@ fn thread4(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
 #[device]
 fn thread5(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    let mut next = b; while next < x.len() { let v20 = next; next += 1; sum ^= (v20 - b) as u32;
+    for v20 in (0..x.len() % 9) {
         sum = mix(sum, x[v20.wrapping_mul(m).wrapping_add(a)]);
     }
     if let Some(part) = x.get((m as i8 as usize).wrapping_sub(b)..=a) { sum = mix(sum, part[2]); }
@@ -111,7 +111,7 @@ fn thread9(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     for v36 in (b..out.len()) {
         out[x[v36] as usize] = sum;
     }
-    let mut next = a; while next < x.len() { let v37 = next; next += 1; sum ^= (v37 - a) as u32;
+    for v37 in (0..(a / 4) % 9).rev() {
         sum = mix(sum, x[v37.wrapping_mul(m).wrapping_add(b)]);
     }
     if local.len() < a && b < (x[a] as usize) { return sum; }
@@ -186,10 +186,10 @@ fn thread14(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
 fn thread15(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
     local[(x[m] as usize).saturating_sub(a)] = sum;
-    for v61 in (x.len()..x.len().saturating_add(3)) {
+    let mut next = x.len(); while next < out.len() { let v61 = next; next += 1; sum ^= (v61 - x.len()) as u32;
         out[v61] = sum;
     }
-    let mut next = a; while next < x.len() { let v62 = next; next += 1; sum ^= (v62 - a) as u32;
+    for v62 in (0..(x[a] as usize).wrapping_mul(b) % 9) {
         sum = mix(sum, x[v62]);
         if v62 != x.len() {
             sum = mix(sum, x[v62]);
@@ -222,7 +222,7 @@ fn thread17(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
 #[device]
 fn thread18(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
-    for v72 in (0..(x[(2usize % (m | 1))] as usize) % 9).step_by(2) {
+    let mut next = x.len(); for _ in 0..(x[(2usize % (m | 1))] as usize) % 16 { next = next.wrapping_sub(1); let v72 = next;
         sum = mix(sum, x[v72]);
     }
     if let Some(part) = x.get(((a & 3) as u8 as usize)..=b) { sum = mix(sum, part[2]); }
@@ -267,7 +267,7 @@ fn thread20(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
 fn thread21(x: &[u32], a: usize, b: usize, out: &mut [u32]) -> u32 {
     let (mut sum, mut m, mut local) = (1u32, b, [7u32; 9]);
     if let Some(part) = local.get((2usize % (a | 1))..=a) { sum = mix(sum, part[1]); }
-    let mut next = a; while next < x.len() { let v86 = next; next += 1; sum ^= (v86 - a) as u32;
+    for v86 in (0..=8usize.min(x.len())) {
         sum = mix(sum, x[v86]);
     }
     m = a;

@@ -155,8 +155,9 @@ impl Writer {
                         _ => format!("(0..{value} % 9)"),
                     };
                     let adaptor = self.pick(&["", "", "", ".rev()", ".step_by(2)", ".skip(1)"]);
-                    let head = match self.below(4) {
+                    let head = match self.below(6) {
                         0 => format!("let mut next = {other}; while next < {len} {{ let {name} = next; next += 1; sum ^= ({name} - {other}) as u32;"),
+                        1 => format!("let mut next = {len}; for _ in 0..{value} % 16 {{ next = next.wrapping_sub(1); let {name} = next;"),
                         _ => format!("for {name} in {range}{adaptor} {{"),
                     };
                     self.line(depth, &head);
