@@ -17,7 +17,8 @@
 //! first arm assumes it, so the index needs no check. Each arm stores its value in one new slot, and
 //! the `if` is what that slot holds.
 //!
-//! Safety rests on three things. `facts` and `versions` remove checks, and `barriers` places barriers.
+//! Safety rests on four things. `facts` and `versions` remove checks, `comparisons` keeps NVIDIA's
+//! optimiser from removing the others, and `barriers` places barriers.
 
 mod arguments;
 mod arithmetic;
