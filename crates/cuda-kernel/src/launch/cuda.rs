@@ -68,7 +68,7 @@ impl Attachment for Kept {
 }
 
 impl Kept {
-    #[inline]
+    #[inline(always)]
     fn kernel(&self, context: &Context, kernel: &Definition, domain: Domain) -> Result<&Loaded> {
         let key = kernel.key(domain);
         let mut chain = &self.kernels[FxBuildHasher.hash_one(key) as usize % self.kernels.len()];
@@ -128,7 +128,7 @@ impl<T: Copy, const N: usize> Few<T, N> {
 }
 
 /// Launches a kernel whose buffers have the addresses and accesses that `reach` gives.
-#[inline]
+#[inline(always)]
 pub(super) fn run_at<'l, 'a, L: Launcher>(
     stream: &Stream,
     (kernel, domain): (&Definition, Domain),
@@ -203,6 +203,8 @@ impl Launcher for Stream {
     /// The addresses, and their use.
     type Memory<'a> = (Range<u64>, Access<'a>);
 
+    // Inlined, the checks of the grid and of each parameter's role fold away.
+    #[inline(always)]
     fn run(
         &self,
         kernel: &Definition,

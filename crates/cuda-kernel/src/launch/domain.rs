@@ -80,6 +80,7 @@ impl Domain {
         Self(Size::Device)
     }
 
+    #[inline]
     pub(crate) fn fills_device(self) -> bool {
         self.0 == Size::Device
     }
@@ -123,7 +124,7 @@ impl Grid {
     }
 
     /// The device's groups that cover it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn groups(&self, kernel: &Definition, is_flat: bool) -> Result<[u32; 3]> {
         let [x, y, z] = self.blocks;
         // Each arm divides by constants.

@@ -62,7 +62,7 @@ impl<'a, L: Launcher> List<'a, L> {
 
     /// Fits the arguments to a device that runs `resident` groups at once, and returns the groups to
     /// launch unless there are none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fit(
         &mut self,
         (kernel, domain): (&Definition, Domain),
@@ -80,7 +80,7 @@ impl<'a, L: Launcher> List<'a, L> {
     }
 
     /// Refuses buffers that do not fit the domain, and turns an output's length into a share's.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn divide(
         &mut self,
         kernel: &Definition,

@@ -29,6 +29,7 @@ pub enum Role {
 }
 
 impl Role {
+    #[inline]
     pub(crate) fn writes(self) -> bool {
         !matches!(
             self,
