@@ -74,15 +74,19 @@ impl Translator<'_> {
             .as_ref()
             .map(|(_, block)| self.expr(block))
             .transpose()?;
+        let mut noted = TokenStream::new();
         let Both {
             tree: pattern,
             code: left,
-        } = self.pattern(&local.pat)?;
+        } = match &local.pat {
+            Pat::Type(_) => self.declared(&local.pat, &mut noted)?,
+            _ => self.pattern(&local.pat)?,
+        };
         let failing = optional(otherwise.as_ref().map(|block| &block.tree));
         let otherwise = otherwise.map(|Both { code, .. }| quote!(else #code));
         Ok(Both {
             tree: quote!(S::Let(#pattern, #value, #failing)),
-            code: quote!(let #left = #right #otherwise;),
+            code: quote!(let #left = #right #otherwise; #noted),
         })
     }
 

@@ -248,16 +248,18 @@ impl<'a> Translator<'a> {
     }
 
     fn function(&mut self, signature: &Signature, block: &Block) -> Result<(Both, Both)> {
+        let mut noted = TokenStream::new();
         let parameters = listed(signature.inputs.iter().map(|input| match input {
-            FnArg::Typed(typed) => self.pattern(&typed.pat),
+            FnArg::Typed(typed) => self.declared(&typed.pat, &mut noted),
             FnArg::Receiver(receiver) => {
                 let (name, mutability) =
                     (renamed(&receiver.self_token.into()), receiver.mutability);
-                self.pattern(&syn::parse_quote!(#mutability #name))
+                self.declared(&syn::parse_quote!(#mutability #name), &mut noted)
             }
         }))?;
         let Both { tree, code } = self.block(block, None)?;
         let tree = located(signature.ident.span(), quote!(E::Labelled(0, &#tree)));
+        let code = quote!(#noted #code);
         Ok((parameters, Both { tree, code }))
     }
 

@@ -4,10 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Pat, PatIdent, Path, RangeLimits, Result, UnOp};
+use syn::{Expr, Pat, PatIdent, PatParen, PatType, Path, RangeLimits, Result, UnOp};
 
 use super::expressions::{bare, literal};
-use super::{Both, Translator, is_capitalised, listed, optional};
+use super::{Both, Translator, is_capitalised, listed, optional, own};
 use crate::derive::member_name;
 use crate::refuse;
 
@@ -112,6 +112,28 @@ impl Translator<'_> {
                 (quote!(P::Either(&[#tree])), same)
             }
             _ => refuse!(pattern, "device code has no such pattern"),
+        };
+        Ok(Both { tree, code })
+    }
+
+    /// As [`pattern`](Self::pattern), where a declared type may coerce the value. Adds a statement
+    /// that notes the type of a lone variable to `after`.
+    pub(super) fn declared(&mut self, pattern: &Pat, after: &mut TokenStream) -> Result<Both> {
+        let (Both { tree, code }, mut bare) = (self.pattern(pattern)?, pattern);
+        while let Pat::Type(PatType { pat, .. }) | Pat::Paren(PatParen { pat, .. }) = bare {
+            bare = pat;
+        }
+        let tree = match bare {
+            Pat::Ident(PatIdent { ident, by_ref, .. })
+                if self.is_twin && !is_capitalised(ident) =>
+            {
+                let (span, borrow) = (ident.span(), by_ref.is_none().then(|| quote!(&)));
+                let witness = self.new_witness(span);
+                after.extend(quote_spanned!(own(span)=> #witness.place(#borrow #ident);));
+                let note = self.note(span, "pointer", witness);
+                quote!(P::Typed(#note, &#tree))
+            }
+            _ => tree,
         };
         Ok(Both { tree, code })
     }

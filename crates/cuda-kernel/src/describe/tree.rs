@@ -125,6 +125,8 @@ pub enum Pattern {
         is_mutable: bool,
         inner: &'static Pattern,
     },
+    /// A variable with a declared type, and the depth of that.
+    Typed(usize, &'static Pattern),
     Literal(Literal),
     Constant(usize),
     /// As [`Expr::Range`].

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::places::Sort;
 use super::value::{Base, Kind, Place, Value};
 use super::{Flow, Frame, Lowering};
+use crate::describe::note::Note;
 use crate::describe::tree::{Closure, Expr, Pattern, Receiver};
 use crate::describe::{Callee, Description, Family};
 
@@ -100,16 +101,35 @@ impl Lowering {
             _ => Receiver::Value,
         };
         let place = self.place(receiver, passing == Receiver::Mutable)?;
-        let receiver = match passing {
+        let receiver = match (&description, passing) {
+            (Some(description), _) => self.receiver(place, description)?,
             // An array and a reference to one give different items.
-            Receiver::Value if name == "into_iter" && description.is_none() => self.load(&place)?,
-            Receiver::Value => self.innermost(place).and_then(|place| self.load(&place))?,
+            (_, Receiver::Value) if name == "into_iter" => self.load(&place)?,
+            (_, Receiver::Value) => self.innermost(place).and_then(|place| self.load(&place))?,
             _ => Value::Reference(self.innermost(place)?),
         };
-        let arguments = [vec![receiver], self.values(others)?].concat();
+        let arguments = [vec![receiver], self.arguments(others)?].concat();
         match description {
             Some(description) => self.call_described(description, &arguments),
             None => self.call_named(callee, name, arguments),
+        }
+    }
+
+    /// The layer of a place that has the type of a method's `self`. `Self` may be a reference too.
+    fn receiver(&mut self, place: Place, method: &Description) -> Flow<Value> {
+        let depth = match method.tree.parameters.first() {
+            Some(&Pattern::Typed(note, _)) => &method.notes[note],
+            _ => return self.unexpected("a method"),
+        };
+        let (&Note::Depth(depth), mut layers) = (depth, self.layers(place)?) else {
+            return self.unexpected("a method");
+        };
+        match layers.len().checked_sub(depth) {
+            Some(after @ 1..) if method.tree.receiver == Receiver::Value => {
+                self.load(&layers[after - 1])
+            }
+            Some(target) if depth > 0 => Ok(Value::Reference(layers.swap_remove(target))),
+            _ => self.unexpected("a reference"),
         }
     }
 

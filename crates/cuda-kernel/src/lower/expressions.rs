@@ -38,7 +38,7 @@ impl Lowering {
     }
 
     /// The length or the depth that a note holds.
-    fn count_in(&mut self, note: usize) -> Flow<usize> {
+    pub(super) fn count_in(&mut self, note: usize) -> Flow<usize> {
         match self.description().notes[note] {
             Note::Length(count) | Note::Depth(count) => Ok(count),
             _ => self.unexpected("a length"),
@@ -78,7 +78,7 @@ impl Lowering {
         result
     }
 
-    pub(super) fn values(&mut self, all: &'static [Expr]) -> Flow<Vec<Value>> {
+    fn values(&mut self, all: &'static [Expr]) -> Flow<Vec<Value>> {
         all.iter().map(|one| self.value(one)).collect()
     }
 
@@ -117,10 +117,8 @@ impl Lowering {
             }
             Expr::Deref(pointer, note) => {
                 // Coercions have skipped the layers beyond the depth of the pointer's type.
-                let mut layers = vec![self.place(pointer, false)?];
-                while let Some(target) = self.pointee(&layers[layers.len() - 1])? {
-                    layers.push(target);
-                }
+                let pointer = self.place(pointer, false)?;
+                let mut layers = self.layers(pointer)?;
                 match layers.len().checked_sub(self.count_in(note)?) {
                     Some(position) if (1..layers.len()).contains(&position) => {
                         Ok(layers.swap_remove(position))
@@ -129,7 +127,7 @@ impl Lowering {
                 }
             }
             _ => {
-                let value = self.value(expr)?;
+                let value = self.uncoerced(expr)?;
                 self.variable(value, is_mutable && !matches!(expr, Expr::Borrow(..)))
             }
         }
@@ -152,8 +150,14 @@ impl Lowering {
     }
 
     pub(super) fn value(&mut self, expr: &'static Expr) -> Flow<Value> {
+        let value = self.uncoerced(expr)?;
+        self.pin(&value).map(|()| value)
+    }
+
+    /// A value that is used at once, or that goes to a variable which coerces it.
+    pub(super) fn uncoerced(&mut self, expr: &'static Expr) -> Flow<Value> {
         Ok(match *expr {
-            Expr::At(line, column, inner) => self.at(line, column, |this| this.value(inner))?,
+            Expr::At(line, column, inner) => self.at(line, column, |this| this.uncoerced(inner))?,
             Expr::Variable(_) | Expr::Field(..) | Expr::Index(..) | Expr::Deref(..) => {
                 let place = self.place(expr, false)?;
                 self.load(&place)?
@@ -197,7 +201,14 @@ impl Lowering {
                         .collect::<Flow<_>>()?,
                 )
             }
-            Expr::Borrow(target, is_mutable) => Value::Reference(self.place(target, is_mutable)?),
+            Expr::Borrow(target, is_mutable) => {
+                let place = self.place(target, is_mutable)?;
+                Value::Reference(match self.sort(&place) {
+                    // Coerced or not, it goes on pointing to what this does now.
+                    Sort::Reference if !is_mutable => self.load(&place)?.into(),
+                    _ => place,
+                })
+            }
             Expr::Cast(operand, note) => {
                 let (value, ty) = (self.value(operand)?, self.number_type(note)?);
                 self.cast_value(value, ty)?.into()
@@ -219,7 +230,7 @@ impl Lowering {
                 self.update(target, operator, source, note)?
             }
             Expr::Call(note, name, arguments) => {
-                let (callee, arguments) = (self.callee(note)?, self.values(arguments)?);
+                let (callee, arguments) = (self.callee(note)?, self.arguments(arguments)?);
                 self.call_named(callee, name, arguments)?
             }
             Expr::Method(note, name, receiver, arguments) => {
@@ -304,7 +315,7 @@ impl Lowering {
                     },
                 )
             }
-            _ => unreachable!("`value` handles the other expressions"),
+            _ => unreachable!("`uncoerced` handles the other expressions"),
         }
     }
 
@@ -402,7 +413,7 @@ impl Lowering {
 
     fn shown(&mut self, message: &'static Message) -> Flow<Vec<Number>> {
         let number = |this: &mut Self, expr| {
-            let value = this.value(expr).and_then(|value| this.target(value))?;
+            let value = this.uncoerced(expr).and_then(|value| this.target(value))?;
             let value = this.widened(value);
             this.as_number(value)
         };

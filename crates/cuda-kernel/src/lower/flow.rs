@@ -25,8 +25,8 @@ pub(super) struct Exit {
 
 /// A loop whose body is being lowered.
 pub(super) struct OpenLoop {
-    started_at: usize,
-    is_stale: bool,
+    pub(super) started_at: usize,
+    pub(super) is_stale: bool,
 }
 
 /// Statements in a list of their own, with their value unless they diverge, and what they proved.

@@ -17,9 +17,11 @@
 //! first arm assumes it, so the index needs no check. Each arm stores its value in one new slot, and
 //! the `if` is what that slot holds.
 //!
-//! Safety rests on four things. `facts` and `versions` remove checks, `comparisons` keeps NVIDIA's
-//! optimiser from removing the others, and `barriers` places barriers.
+//! Safety rests on five things. `facts` and `versions` remove checks, `comparisons` keeps NVIDIA's
+//! optimiser from removing the others, `barriers` places barriers, and `aliases` keeps references to
+//! what rustc has checked.
 
+mod aliases;
 mod arguments;
 mod arithmetic;
 mod barriers;
@@ -58,6 +60,7 @@ use self::flow::{Exit, OpenLoop};
 use self::geometry::Geometry;
 use self::number::Number;
 use self::sites::{DONE, Reporting};
+use self::slots::Home;
 use self::value::{Place, Value};
 use self::versions::Versioning;
 use crate::Error;
@@ -101,6 +104,8 @@ struct Lowering {
     position: Position,
     known: Vec<Known>,
     loops: Vec<OpenLoop>,
+    /// The variables that references have been taken out of, in order.
+    followed: Vec<Rc<Home>>,
     versioning: Option<Versioning>,
     /// Whether any loop has a fast version.
     has_versions: bool,
@@ -161,6 +166,7 @@ impl Lowering {
             position: Position::default(),
             known: Vec::new(),
             loops: Vec::new(),
+            followed: Vec::new(),
             versioning: None,
             has_versions: false,
             geometry: Geometry::new(sides.unwrap_or([1, 1])),

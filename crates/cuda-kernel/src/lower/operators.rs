@@ -16,7 +16,7 @@ impl Lowering {
         negates: bool,
         note: usize,
     ) -> Flow<Value> {
-        let (value, callee) = (self.value(operand)?, self.callee(note)?);
+        let (value, callee) = (self.uncoerced(operand)?, self.callee(note)?);
         if !matches!(callee, Callee::Primitive) {
             return self.call_function(callee, vec![value]);
         }
@@ -48,7 +48,7 @@ impl Lowering {
         right: &'static Expr,
         note: usize,
     ) -> Flow<Value> {
-        let (a, b) = (self.value(left)?, self.value(right)?);
+        let (a, b) = (self.uncoerced(left)?, self.uncoerced(right)?);
         let is_equal = match (self.callee(note)?, operator) {
             (Callee::Primitive, Eq | Ne) => self.equal(&a.into(), &b.into())?,
             (Callee::Primitive, _) => return self.primitive(a, operator, b),
@@ -81,11 +81,11 @@ impl Lowering {
         if !matches!(callee, Callee::Primitive) {
             let arguments = vec![
                 Value::Reference(self.place(target, true)?),
-                self.value(source)?,
+                self.uncoerced(source)?,
             ];
             return self.call_function(callee, arguments);
         }
-        let (b, place) = (self.value(source)?, self.place(target, true)?);
+        let (b, place) = (self.uncoerced(source)?, self.place(target, true)?);
         let a = self.load(&place)?;
         let result = self.primitive(a, operator, b)?;
         self.assign(&place, &result).map(|()| Value::UNIT)

@@ -20,7 +20,7 @@ impl Pattern {
                 visit(*variable);
                 inner.variables(visit);
             }
-            Self::Deref(inner) => inner.variables(visit),
+            Self::Deref(inner) | Self::Typed(_, inner) => inner.variables(visit),
             Self::Positions(_, all) | Self::Elements(all) => {
                 all.iter().for_each(|one| one.variables(visit))
             }
@@ -76,6 +76,11 @@ impl Lowering {
         match pattern {
             Pattern::Any | Pattern::Rest => return Ok((always, Vec::new())),
             Pattern::Bind { inner, .. } => return Ok((always, vec![(*inner, place, borrows)])),
+            Pattern::Typed(note, inner) => {
+                let depth = self.count_in(*note)?;
+                let place = self.coerced(&place, depth)?;
+                return Ok((always, vec![(*inner, place, borrows)]));
+            }
             Pattern::Deref(inner) => {
                 let Some(target) = self.pointee(&place)? else {
                     return self.unexpected("a reference");

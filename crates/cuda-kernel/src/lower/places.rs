@@ -2,6 +2,7 @@
 
 use cuda_kernel_ir::thread::Space;
 
+use super::aliases::PINNED;
 use super::number::Number;
 use super::slots::Shape;
 use super::value::{Base, Kind, Place, Value, tag};
@@ -116,6 +117,9 @@ impl Lowering {
         let is_plain = !holds(&|kind| !matches!(kind, Some(Kind::Tuple | Kind::Struct(_))));
         let mut store = |this: &mut Self, place: &Place| {
             if let (false, Place::One(Base::Slot(slot), _)) = (is_plain, place) {
+                if slot.home.is_pinned.get() {
+                    return this.refuse(PINNED);
+                }
                 this.note_replacement(&slot.home);
             }
             match place {
@@ -144,6 +148,7 @@ impl Lowering {
             Sort::Record(Kind::Shared, _) => self.field(place, 0)?,
             _ => return Ok(None),
         };
+        self.note_followed(&pointer);
         match self.load(&pointer)? {
             Value::Reference(target) => Ok(Some(target)),
             _ => self.unexpected("a reference"),

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use cuda_kernel_ir::ScalarType;
 use cuda_kernel_ir::thread::{self, Build, Memory, Space};
 
+use super::aliases::PINNED;
 use super::number::{Number, Range, register};
 use super::value::{Base, Kind, Place, SHORT, Value, tag};
 use super::{Flow, Lowering};
@@ -24,6 +25,8 @@ pub(super) struct Home {
     pub(super) captured_at: RefCell<Vec<usize>>,
     /// When it was last assigned anything but plain data.
     pub(super) replaced_at: Cell<usize>,
+    /// Whether a reference that goes through it may have been coerced to skip it.
+    pub(super) is_pinned: Cell<bool>,
     pub(super) made_at: usize,
     pub(super) read_at: Cell<usize>,
 }
@@ -107,6 +110,7 @@ impl Lowering {
             made_at: self.tick(),
             captured_at: RefCell::default(),
             replaced_at: Cell::new(0),
+            is_pinned: Cell::new(false),
             read_at: Cell::new(0),
         };
         Rc::new(Slot {
@@ -291,6 +295,12 @@ impl Lowering {
         {
             let place = self.stored(value, true)?;
             return self.put_reference(slot, at, &place);
+        }
+        if let Place::One(Base::Slot(target), _) = place
+            && target.home.is_pinned.get()
+            && self.outlasts(&slot.home, target.home.made_at)
+        {
+            return self.refuse(PINNED);
         }
         let Shape::Reference(number, mut targets) = slot.shape.borrow().clone() else {
             return self.unexpected("a reference");

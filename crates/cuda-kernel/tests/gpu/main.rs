@@ -32,6 +32,7 @@ macro_rules! nvrtc_compiles {
     };
 }
 
+mod aliases;
 mod allocations;
 mod blocks;
 mod generated;

@@ -1,0 +1,94 @@
+//! Programs in which rustc reads a name or a reference otherwise than their text suggests.
+#![forbid(unsafe_code)]
+#![allow(clippy::needless_borrow, reason = "the coercions are the subject")]
+
+use cuda_array::ArrayDevice;
+use cuda_kernel::prelude::*;
+use cuda_kernel::{Dialect, ErrorKind};
+use test_support::Outcome;
+
+use crate::support::{agree, array, zeros};
+
+fn assert_refused(source: fn(Dialect) -> cuda_kernel::Result<String>, cause: &str) {
+    let error = source(Dialect::Cuda).unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::Unsupported && error.to_string().contains(cause),
+        "{error}"
+    );
+}
+
+#[device]
+fn same(x: &[u32]) -> &[u32] {
+    x
+}
+
+#[device]
+fn advance<'a>(cursor: &mut &'a [u32]) -> [&'a [u32]; 2] {
+    let declared: &[u32] = cursor;
+    let passed = same(cursor);
+    *cursor = &cursor[1..];
+    [declared, passed]
+}
+
+#[device]
+trait Itself: Sized {
+    fn itself(self) -> Self {
+        self
+    }
+}
+
+#[device]
+impl<T> Itself for T {}
+
+#[kernel]
+fn coerces(_: Thread, x: &[u32], out: &mut [u32]) {
+    let mut cursor = x;
+    let borrowed: (&[u32],) = (&cursor,);
+    let [declared, passed] = advance(&mut cursor);
+    out[..4].copy_from_slice(&[borrowed.0[0], declared[0], passed[0], cursor[0]]);
+
+    let mut own = [0; 2];
+    (&mut own).itself()[0] = 9;
+    out[4] = own[0];
+}
+
+fn a_coerced_reference_keeps_its_target(device: &ArrayDevice) -> Outcome {
+    let found = agree(device, |device| {
+        let (x, mut out) = (array(device, &[5, 6])?, zeros(device, 5)?);
+        coerces::launch(device, Domain::cover(1), (&x, &mut out))?;
+        Ok(out.to_vec()?)
+    })?;
+    assert_eq!(found, [5, 5, 5, 6, 9]);
+    Ok(())
+}
+
+#[device]
+fn first(x: &mut [u32], _: u32) -> &mut [u32] {
+    x
+}
+
+#[kernel]
+fn coerces_unseen<const IN_CALL: bool>(block: &mut Block<2>, a: &mut [u32], b: &mut [u32]) {
+    let mut both = a;
+    let r = &mut both;
+    let old: (&mut [u32],);
+    if IN_CALL {
+        old = (first(r, {
+            *r = b;
+            0
+        }),);
+    } else {
+        old = (r,);
+        *r = b;
+    }
+    block.each(r.by_position(), |t, own| *own = old.0[1 - t.rank()]);
+}
+
+fn a_variable_that_a_coercion_may_skip_is_not_assigned() -> Outcome {
+    assert_refused(coerces_unseen::source::<false>, "may still lead through");
+    assert_refused(coerces_unseen::source::<true>, "may still lead through");
+    Ok(())
+}
+
+on_devices!(a_coerced_reference_keeps_its_target);
+test_support::register!(needs: []; a_variable_that_a_coercion_may_skip_is_not_assigned);
