@@ -4,11 +4,15 @@
 //! given another reference. The lowering would still go through that variable, and so reach memory
 //! that something else has borrowed. Where a type is declared, it coerces too. Elsewhere it *pins*
 //! the variable, and refuses to assign to it.
+//!
+//! Likewise a closure that is not `move` may borrow only `*pair.0`, where the lowering has it
+//! borrow all of `pair`. So it is *outdated* once anything that it can reach is given other references.
 
 use std::rc::Rc;
 
-use super::slots::Home;
-use super::value::{Base, Place, Value};
+use super::places::Sort;
+use super::slots::{Home, Shape, Slot, Target};
+use super::value::{Base, Kind, Place, Value};
 use super::{Flow, Lowering};
 use crate::describe::tree::Expr;
 
@@ -86,6 +90,72 @@ impl Lowering {
             values.push(value);
         }
         Ok(values)
+    }
+
+    /// Finds the slots that a place lies in or leads to.
+    pub(super) fn reach(&mut self, place: &Place, found: &mut Vec<Rc<Slot>>) {
+        let (mut values, mut slots) = (Vec::new(), Vec::new());
+        match place {
+            Place::Known(value) => match &**value {
+                Value::Number(_) => {}
+                Value::Record(_, all) | Value::List(all) => values.extend(all),
+                Value::Enum(_, _, variants) => values.extend(variants.iter().flatten()),
+                Value::Repeat(element, _) => values.push(element),
+                Value::Array(slot, _) => slots.push(slot.clone()),
+                Value::Reference(target) => self.reach(target, found),
+            },
+            Place::One(Base::Slot(slot), _) | Place::Many(Base::Slot(slot), ..) => {
+                slots.push(slot.clone());
+            }
+            Place::One(..) | Place::Many(..) => {}
+            Place::Either(_, options) => options.iter().for_each(|one| self.reach(one, found)),
+        }
+        for value in values {
+            self.reach(&value.clone().into(), found);
+        }
+        while let Some(slot) = slots.pop() {
+            if found.iter().any(|known| Rc::ptr_eq(known, &slot)) {
+                continue;
+            }
+            match self.shape(&slot) {
+                Shape::Empty | Shape::Number(..) => {}
+                Shape::Record(_, fields) => slots.extend(fields),
+                Shape::Enum(_, _, variants) => slots.extend(variants.into_iter().flatten()),
+                Shape::Array(elements, _) => slots.push(elements),
+                Shape::Reference(_, targets) => {
+                    slots.extend(targets.into_iter().filter_map(|target| match target {
+                        Target::Known(slot) | Target::At(Base::Slot(slot), ..) => Some(slot),
+                        Target::At(..) => None,
+                    }));
+                }
+            }
+            found.push(slot);
+        }
+    }
+
+    /// Outdates the closures that can reach a variable, but for those that are assigning to it.
+    pub(super) fn note_replacement(&mut self, home: &Home) {
+        home.replaced_at.set(self.tick());
+        for &made_at in home.captured_at.borrow().iter() {
+            if !self.running.contains(&made_at) && self.outdated.insert(made_at) {
+                // The next round may call it.
+                for open in &mut self.loops {
+                    open.is_stale |= made_at < open.started_at;
+                }
+            }
+        }
+    }
+
+    /// When each closure was made that a place may hold.
+    pub(super) fn closures_in(&mut self, place: &Place) -> Vec<usize> {
+        match (place, self.sort(place)) {
+            (Place::Either(_, options), _) => options
+                .iter()
+                .flat_map(|one| self.closures_in(one))
+                .collect(),
+            (_, Sort::Record(Kind::Closure(.., made_at), _)) => vec![made_at],
+            _ => Vec::new(),
+        }
     }
 
     /// Whether what was made at `inner` belongs to one round of a loop that a slot outlasts.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::places::Sort;
-use super::value::{Base, Kind, Place, Value};
+use super::value::{Kind, Place, Value};
 use super::{Flow, Frame, Lowering};
 use crate::describe::note::Note;
 use crate::describe::tree::{Closure, Expr, Pattern, Receiver};
@@ -146,13 +146,15 @@ impl Lowering {
                 Sort::Nothing if closure.moves => Value::UNIT,
                 _ if closure.moves => self.load(&place)?,
                 Sort::Reference if may_change => Value::Reference(self.load(&place)?.into()),
-                _ => {
-                    if let (true, Place::One(Base::Slot(slot), _)) = (may_change, &place) {
-                        slot.home.captured_at.borrow_mut().push(made_at);
-                    }
-                    Value::Reference(place)
-                }
+                _ => Value::Reference(place),
             });
+        }
+        let mut reached = Vec::new();
+        for field in fields.iter().filter(|_| !closure.moves) {
+            self.reach(&field.clone().into(), &mut reached);
+        }
+        for slot in reached {
+            slot.home.captured_at.borrow_mut().push(made_at);
         }
         Ok(Value::Record(
             Kind::Closure(closure, self.description(), made_at),
@@ -166,9 +168,13 @@ impl Lowering {
             Place::Known(closure) => self.variable(Value::clone(&closure), true)?,
             place => place,
         };
-        let Sort::Record(Kind::Closure(code, description, made_at), _) = self.sort(&place) else {
+        let Sort::Record(Kind::Closure(code, description, _), _) = self.sort(&place) else {
             return self.unexpected("a closure");
         };
+        let (made, outer) = (self.closures_in(&place), self.running.len());
+        if made.iter().any(|made_at| self.outdated.contains(made_at)) {
+            return self.refuse("a variable that this closure uses has since been given other references; make the closure `move`, or make it later");
+        }
         let mut captured = Vec::new();
         for (position, capture) in code.captures.iter().enumerate() {
             let field = self.field(&place, position)?;
@@ -177,19 +183,16 @@ impl Lowering {
             } else {
                 self.pointee(&field)?
             };
-            if let Some(Place::One(Base::Slot(slot), _)) = &target
-                && slot.home.captured_at.borrow().contains(&made_at)
-                && slot.home.replaced_at.get() > made_at
-            {
-                return self.refuse("a variable that this closure uses has since been given other references; make the closure `move`, or make it later");
-            }
             captured.push((capture.variable, target.unwrap_or(field)));
         }
-        self.inline(
+        self.running.extend(made);
+        let result = self.inline(
             description,
             captured,
             (code.parameters, &code.body),
             arguments,
-        )
+        );
+        self.running.truncate(outer);
+        result
     }
 }

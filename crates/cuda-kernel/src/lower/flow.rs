@@ -229,21 +229,6 @@ impl Lowering {
         }
     }
 
-    /// Has each loop lowered again that may call an earlier closure after this assignment.
-    pub(super) fn note_replacement(&mut self, home: &Home) {
-        let before = home.replaced_at.replace(self.tick());
-        for &made_at in home
-            .captured_at
-            .borrow()
-            .iter()
-            .filter(|&&made_at| made_at > before)
-        {
-            self.loops
-                .iter_mut()
-                .for_each(|open| open.is_stale |= made_at < open.started_at);
-        }
-    }
-
     pub(super) fn loop_body(
         &mut self,
         inside: &mut dyn FnMut(&mut Self) -> Flow<()>,

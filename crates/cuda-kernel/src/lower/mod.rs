@@ -106,6 +106,9 @@ struct Lowering {
     loops: Vec<OpenLoop>,
     /// The variables that references have been taken out of, in order.
     followed: Vec<Rc<Home>>,
+    /// When the closures were made that are being called, and those that may no longer be.
+    running: Vec<usize>,
+    outdated: HashSet<usize>,
     versioning: Option<Versioning>,
     /// Whether any loop has a fast version.
     has_versions: bool,
@@ -167,6 +170,8 @@ impl Lowering {
             known: Vec::new(),
             loops: Vec::new(),
             followed: Vec::new(),
+            running: Vec::new(),
+            outdated: HashSet::new(),
             versioning: None,
             has_versions: false,
             geometry: Geometry::new(sides.unwrap_or([1, 1])),

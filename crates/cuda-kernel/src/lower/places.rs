@@ -114,9 +114,12 @@ impl Lowering {
         if holds(&|kind| kind == Some(&Kind::Shared)) {
             return self.refuse("a `Shared` cannot be assigned or swapped; swap references to it, or index an array of two");
         }
-        let is_plain = !holds(&|kind| !matches!(kind, Some(Kind::Tuple | Kind::Struct(_))));
+        let is_more = |kind: Option<&Kind>| !matches!(kind, Some(Kind::Tuple | Kind::Struct(_)));
+        let is_plain = !holds(&is_more);
         let mut store = |this: &mut Self, place: &Place| {
-            if let (false, Place::One(Base::Slot(slot), _)) = (is_plain, place) {
+            if let Place::One(Base::Slot(slot), _) = place
+                && (!is_plain || slot.holds(&is_more))
+            {
                 if slot.home.is_pinned.get() {
                     return this.refuse(PINNED);
                 }

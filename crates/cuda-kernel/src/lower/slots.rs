@@ -21,7 +21,7 @@ pub(super) struct Home {
     pub(super) space: Space,
     /// Whether every store comes before any load, so that the stored ranges bound the loaded ones.
     pub(super) is_fixed: bool,
-    /// When closures were made that may have taken something out of it, rather than borrowed it.
+    /// When closures were made that can reach it, and are not `move`.
     pub(super) captured_at: RefCell<Vec<usize>>,
     /// When it was last assigned anything but plain data.
     pub(super) replaced_at: Cell<usize>,
@@ -240,6 +240,16 @@ impl Lowering {
             (Shape::Record(own, slots), Value::Record(kind, fields))
                 if own == *kind && slots.len() == fields.len() =>
             {
+                // Each round has the same variables, and a slot knows only of its first closure.
+                if let (Kind::Closure(.., first), Kind::Closure(code, _, made_at)) = (&own, kind)
+                    && !code.moves
+                    && !fields.is_empty()
+                    && (first != made_at || self.outlasts(&slot.home, *made_at))
+                {
+                    return self.refuse(
+                        "this closure outlives the variables that it uses; make the closure `move`",
+                    );
+                }
                 for (slot, field) in slots.iter().zip(fields) {
                     self.put(slot, at, field)?;
                 }

@@ -90,5 +90,41 @@ fn a_variable_that_a_coercion_may_skip_is_not_assigned() -> Outcome {
     Ok(())
 }
 
+#[kernel]
+fn borrows_through(block: &mut Block<2>, a: &mut [u32], b: &mut [u32]) {
+    let mut pair = (a,);
+    let r = &mut pair;
+    let old = |k: usize| r.0[k];
+    r.0 = b;
+    block.each(r.0.by_position(), |t, own| *own = old(1 - t.rank()));
+}
+
+#[kernel]
+fn outlives_its_round(block: &mut Block<2>, out: &mut [u32]) {
+    let (mut first, mut last) = (None, None);
+    for (k, element) in out.iter_mut().enumerate() {
+        #[allow(unused_mut, reason = "it gives the variable a slot")]
+        let mut own = (element,);
+        let count = || *own.0 += 1;
+        if k == 0 {
+            first = Some(count);
+        } else {
+            last = Some(count);
+        }
+    }
+    block.each([first, last].iter_mut(), |_, count| {
+        if let Some(count) = count {
+            count();
+        }
+    });
+}
+
+fn a_closure_does_not_follow_what_it_has_not_borrowed() -> Outcome {
+    assert_refused(borrows_through::source, "has since been given");
+    assert_refused(outlives_its_round::source, "outlives the variables");
+    Ok(())
+}
+
 on_devices!(a_coerced_reference_keeps_its_target);
 test_support::register!(needs: []; a_variable_that_a_coercion_may_skip_is_not_assigned);
+test_support::register!(needs: []; a_closure_does_not_follow_what_it_has_not_borrowed);
