@@ -103,8 +103,15 @@ impl Lowering {
                 self.named_field(&whole, name)
             }
             Expr::Index(whole, index) => {
+                let first = self.followed.len();
                 let whole = self.place(whole, is_mutable)?;
-                let (whole, index) = (self.innermost(whole)?, self.value(index)?);
+                let whole = self.innermost(whole)?;
+                let (followed, before) = (self.followed[first..].to_vec(), self.clock);
+                let index = self.value(index)?;
+                // Rust follows a reference to an array only after the index.
+                if followed.iter().any(|home| home.replaced_at.get() > before) {
+                    return self.refuse("this index assigns to what it indexes; compute it first");
+                }
                 let reference = match self.sort(&whole) {
                     Sort::Record(Kind::PerThread, _) if !self.is_uniform => {
                         return self.field(&whole, 0);

@@ -125,6 +125,22 @@ fn a_closure_does_not_follow_what_it_has_not_borrowed() -> Outcome {
     Ok(())
 }
 
+#[kernel]
+fn repoints_in_an_index(_: Thread, a: &mut [u32; 1], b: &mut [u32; 1]) {
+    let mut r = a;
+    r[0] = 1;
+    r[{
+        r = b;
+        0
+    }] = 2;
+}
+
+fn an_index_does_not_assign_to_its_array() -> Outcome {
+    assert_refused(repoints_in_an_index::source, "assigns to what it indexes");
+    Ok(())
+}
+
 on_devices!(a_coerced_reference_keeps_its_target);
 test_support::register!(needs: []; a_variable_that_a_coercion_may_skip_is_not_assigned);
 test_support::register!(needs: []; a_closure_does_not_follow_what_it_has_not_borrowed);
+test_support::register!(needs: []; an_index_does_not_assign_to_its_array);
