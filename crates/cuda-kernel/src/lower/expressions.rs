@@ -114,6 +114,10 @@ impl Lowering {
                 }
                 let reference = match self.sort(&whole) {
                     Sort::Record(Kind::PerThread, _) if !self.is_uniform => {
+                        // Any other index has an `impl Index` of the user's, with any output.
+                        if !matches!(index, Value::Record(Kind::Position, _)) {
+                            return self.unexpected("a `Thread` as the index");
+                        }
                         return self.field(&whole, 0);
                     }
                     Sort::Record(Kind::View, _) => self.in_view(&whole, index, true)?,

@@ -140,7 +140,30 @@ fn an_index_does_not_assign_to_its_array() -> Outcome {
     Ok(())
 }
 
+#[derive(Clone, Copy, DeviceType)]
+struct Seven;
+
+impl std::ops::Index<Seven> for PerThread<u32> {
+    type Output = u32;
+
+    fn index(&self, _: Seven) -> &u32 {
+        &7
+    }
+}
+
+#[kernel]
+fn indexes_its_own_way(block: &mut Block<1>, out: &mut [u32]) {
+    let own = block.threads(|_| 1u32);
+    block.each(out.by_position(), |_, out| *out = own[Seven]);
+}
+
+fn only_a_thread_indexes_the_values_of_threads() -> Outcome {
+    assert_refused(indexes_its_own_way::source, "a `Thread` as the index");
+    Ok(())
+}
+
 on_devices!(a_coerced_reference_keeps_its_target);
 test_support::register!(needs: []; a_variable_that_a_coercion_may_skip_is_not_assigned);
 test_support::register!(needs: []; a_closure_does_not_follow_what_it_has_not_borrowed);
 test_support::register!(needs: []; an_index_does_not_assign_to_its_array);
+test_support::register!(needs: []; only_a_thread_indexes_the_values_of_threads);
