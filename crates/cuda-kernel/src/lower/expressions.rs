@@ -292,7 +292,7 @@ impl Lowering {
             }
             Expr::Match(source, arms) => {
                 let source = self.place(source, false)?;
-                self.arms(&source, arms)
+                self.choose(&source, arms)
             }
             Expr::Loop(body) => {
                 let body =

@@ -33,6 +33,38 @@ impl Pattern {
             | Self::Either(_) => {}
         }
     }
+
+    /// The patterns directly inside it.
+    fn inner(&self) -> Vec<&'static Self> {
+        match *self {
+            Self::Bind { inner, .. } | Self::Deref(inner) | Self::Typed(_, inner) => vec![inner],
+            Self::Positions(_, all) | Self::Elements(all) | Self::Either(all) => {
+                all.iter().collect()
+            }
+            Self::Fields(_, all) => all.iter().map(|(_, one)| one).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether it may name a variant anywhere.
+    fn has_name(&self) -> bool {
+        matches!(self, Self::Positions(name, _) | Self::Fields(name, _) if !name.is_empty())
+            || self.inner().into_iter().any(Self::has_name)
+    }
+
+    /// Whether it plainly matches every value of a variant, or with `""` every value at all.
+    fn covers(&self, variant: &str) -> bool {
+        match self {
+            Self::Any | Self::Rest => true,
+            Self::Bind { .. } | Self::Deref(_) | Self::Either(_) => {
+                self.inner().iter().any(|one| one.covers(variant))
+            }
+            Self::Positions(name, _) | Self::Fields(name, _) => {
+                *name == variant && self.inner().iter().all(|one| one.covers(""))
+            }
+            _ => false,
+        }
+    }
 }
 
 /// Each pattern other than `..`, with its position from the start or its distance from the end.
@@ -286,12 +318,33 @@ impl Lowering {
         })
     }
 
-    pub(super) fn arms(&mut self, place: &Place, arms: &'static [Arm]) -> Flow<Value> {
+    /// Lowers a `match`. A variant is known by its name, which an import or a constant can belie. So
+    /// the last arm tests what it binds, unless the names alone show that it must match.
+    pub(super) fn choose(&mut self, place: &Place, arms: &'static [Arm]) -> Flow<Value> {
+        let is_plain = |arm: &Arm| !arm.pattern.has_name();
+        let Some((last, others)) = arms.split_last().filter(|_| !arms.iter().all(is_plain)) else {
+            return self.arms(place, arms, false);
+        };
+        let (mut binds, whole) = (false, self.innermost(place.clone())?);
+        last.pattern.variables(&mut |_| binds = true);
+        let is_taken = |name| {
+            let takes = |arm: &Arm| arm.guard.is_none() && arm.pattern.covers(name);
+            last.pattern.covers(name) || others.iter().any(takes)
+        };
+        let is_certain = matches!(self.sort(&whole), Sort::Enum(names) if names.variants.iter().all(|one| is_taken(one.name)));
+        self.arms(place, arms, binds && !is_certain)
+    }
+
+    fn arms(&mut self, place: &Place, arms: &'static [Arm], tests_last: bool) -> Flow<Value> {
         let [arm, others @ ..] = arms else {
             return Err(Stop::Diverged);
         };
         if others.is_empty() {
-            // The arms are exhaustive.
+            if tests_last {
+                let holds = self.matches(&arm.pattern, place)?;
+                let format = |_: &[_]| "no arm matches; call each variant by its own name".into();
+                self.require(&holds, format, &[])?;
+            }
             self.bind(&arm.pattern, place)?;
             return self.value(&arm.body);
         }
@@ -303,7 +356,11 @@ impl Lowering {
             })?;
         }
         self.branch(&test, &mut |this, holds| {
-            this.arms(place, if holds { &arms[..1] } else { others })
+            this.arms(
+                place,
+                if holds { &arms[..1] } else { others },
+                tests_last && !holds,
+            )
         })
     }
 }

@@ -7,7 +7,7 @@ use cuda_kernel::prelude::*;
 use cuda_kernel::{Dialect, ErrorKind};
 use test_support::Outcome;
 
-use crate::support::{agree, array, zeros};
+use crate::support::{agree, array, panic_of, zeros};
 
 fn assert_refused(source: fn(Dialect) -> cuda_kernel::Result<String>, cause: &str) {
     let error = source(Dialect::Cuda).unwrap_err();
@@ -162,7 +162,39 @@ fn only_a_thread_indexes_the_values_of_threads() -> Outcome {
     Ok(())
 }
 
-on_devices!(a_coerced_reference_keeps_its_target);
+#[derive(Clone, Copy, DeviceType)]
+enum Spot {
+    Here(usize),
+    There(usize),
+}
+
+#[kernel]
+fn misnames(_: Thread, x: &[u32], out: &mut u32) {
+    use Spot::Here as There;
+    const FAR: usize = 1 << 40;
+    let spot = match x[0] {
+        0 => Spot::Here(0),
+        k => Spot::There(FAR + k as usize % 2),
+    };
+    // What is stored as `There` is known to need no check.
+    *out = match spot {
+        There(_) => 0,
+        Spot::There(k) => [x[0]; 2][k - FAR],
+    };
+}
+
+fn a_misnamed_variant_is_not_taken_for_the_last(device: &ArrayDevice) -> Outcome {
+    let (x, mut out) = (array(device, &[0])?, zeros(device, 1)?);
+    let launched = misnames::launch(device, Domain::cover(1), (&x, &mut out));
+    let message = panic_of(device, launched)?.ok_or("no panic")?;
+    assert!(message.contains("no arm matches"), "{message}");
+    Ok(())
+}
+
+on_devices!(
+    a_coerced_reference_keeps_its_target,
+    a_misnamed_variant_is_not_taken_for_the_last
+);
 test_support::register!(needs: []; a_variable_that_a_coercion_may_skip_is_not_assigned);
 test_support::register!(needs: []; a_closure_does_not_follow_what_it_has_not_borrowed);
 test_support::register!(needs: []; an_index_does_not_assign_to_its_array);
