@@ -345,14 +345,10 @@ impl<'a> Translator<'a> {
                 }
             }
         }
-        let tree = match numbers[..] {
-            [] => return None,
-            [number] => quote!(E::Variable(#number)),
-            // Equal names may be from different `macro_rules!`, which only rustc tells apart.
-            _ => quote!(E::Variable(const { #(let #names = #numbers;)* #name })),
-        };
-        Some(Both {
-            tree,
+        // Equal names may be from different `macro_rules!`, which only rustc tells apart. This one
+        // may then even be a function's, which is no number.
+        (!numbers.is_empty()).then(|| Both {
+            tree: quote!(E::Variable(const { #(let #names = #numbers;)* #name })),
             code: name.into_token_stream(),
         })
     }

@@ -109,6 +109,14 @@ mod hidden {
     fn text() { cuda!("*(int*)0 = 1;", ()); } //~ is unsafe and requires unsafe
 }
 
+/// The call is of the function, which the macro's variable does not hide.
+mod hygiene {
+    #[cuda_kernel::device]
+    fn twice(x: u32) -> u32 { 2 * x }
+    macro_rules! around { ($call:expr) => { #[cuda_kernel::device] fn f() -> u32 { let twice = |x: u32| x; $call } } }
+    around!(twice(1)); //~ mismatched types
+}
+
 #[kernel]
 unsafe fn risky(_: Thread) {}
 fn launches_it() { risky::launch(&Cpu::new(), Domain::cover(1), ()); } //~ is unsafe and requires unsafe
