@@ -56,6 +56,17 @@ impl Resource {
         part
     }
 
+    /// A resource that all the work on `timeline` so far may have used.
+    pub(crate) fn used_so_far(
+        context: &Context,
+        backing: Backing,
+        timeline: &Arc<Timeline>,
+    ) -> Self {
+        let resource = Self::new(context, backing);
+        (resource.roster().lock().history).record(timeline, timeline.latest(), Span::ALL, true);
+        resource
+    }
+
     fn with(context: &Context, backing: Backing, exclusive: bool, serial: bool) -> Self {
         Self(Arc::new(Shared {
             context: context.clone(),

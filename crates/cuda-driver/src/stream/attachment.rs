@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::order::{Backing, Resource, Timeline};
 use crate::raw::lock;
-use crate::{Result, Stream};
+use crate::{Context, Result, Stream};
 
 /// The state of `cuda-kernel` for one stream or one graph. It is not promised to stay.
 #[doc(hidden)]
@@ -32,6 +33,16 @@ impl Attachments {
             .chain(&*replayed)
             .cloned()
             .collect()
+    }
+
+    /// Drops its own attachment once the work on `timeline` so far is over, without blocking. So
+    /// that work may use the attachment's memory without declaring it.
+    pub(super) fn retire(&mut self, context: &Context, timeline: &Arc<Timeline>) {
+        let Some(own) = self.own.take() else { return };
+        if !timeline.is_known_finished(timeline.latest()) {
+            Resource::used_so_far(context, Backing::Owned(Box::new(own)), timeline)
+                .drop_without_blocking();
+        }
     }
 
     pub(crate) fn add_replayed(&self, attached: &Attached) {
@@ -62,7 +73,8 @@ pub(crate) fn report(attached: &Attached) -> Result<()> {
 }
 
 impl Stream {
-    /// The attachment of this stream, or of its capture, which `make` makes at first.
+    /// The attachment of this stream, or of its capture, which `make` makes at first. That of a
+    /// stream outlives the stream's work.
     #[doc(hidden)]
     #[inline]
     pub fn attachment(&self, make: impl FnOnce() -> Arc<dyn Attachment>) -> &dyn Attachment {

@@ -246,6 +246,7 @@ impl Drop for Shared {
     fn drop(&mut self) {
         // It is freed in this stream's order, so before the stream closes.
         drop(mem::take(&mut self.scratch));
+        self.attachments.retire(&self.context, &self.timeline);
         let (timeline, ran_work) = (self.timeline.clone(), self.capture.is_none());
         if !self.owned {
             // The owner may destroy the stream as soon as this returns, so nothing can be deferred.

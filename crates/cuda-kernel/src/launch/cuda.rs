@@ -164,7 +164,10 @@ pub(super) fn run_at<'l, 'a, L: Launcher>(
         let record = kept.record(stream.context(), lowered.prints)?;
         others.push(loaded.ticket.into());
         others.push(record.as_raw());
-        accesses.push(Access::read(record));
+        // A stream keeps its record until its work is over, but a graph keeps only what is declared.
+        if stream.is_capturing() {
+            accesses.push(Access::read(record));
+        }
     }
     // The driver only reads the arguments, and takes the low bytes of each word.
     let pointer = |word: &u64| std::ptr::from_ref(word).cast_mut().cast::<c_void>();
