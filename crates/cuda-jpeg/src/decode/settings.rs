@@ -51,7 +51,7 @@ impl DecoderBuilder {
             wants_hardware: true,
             threads: thread::available_parallelism()
                 .map_or(1, NonZero::get)
-                .min(12),
+                .min(16),
         }
     }
 
@@ -74,7 +74,7 @@ impl DecoderBuilder {
         self
     }
 
-    /// The most CPU threads that work on a batch. The default is one for each core, up to 12. Each keeps
+    /// The most CPU threads that work on a batch. The default is one for each core, up to 16. Each keeps
     /// the scratch memory of the largest picture that it has decoded. With one thread, the engines get
     /// every file that they can decode, and a picture's pixels do not depend on the rest of its batch.
     pub fn threads(mut self, threads: usize) -> Self {
