@@ -10,10 +10,12 @@ use crate::backend::cpu::ops::vectorised;
 use crate::routines::matmul::MatmulBatch;
 
 /// The lines of the matrix that are read side by side.
-const GROUP: usize = 4;
+const GROUP: usize = 8;
 const LANES: usize = 8;
 /// The terms that are added one after another before their sum joins the rest, which limits rounding.
 const RUN: usize = 256;
+/// The elements of the vector that are copied at a time. Memory is fastest when rows are read whole.
+const PIECE: usize = 8 * RUN * LANES;
 
 pub(super) fn kernel<T>(&MatmulBatch { m, k, n, .. }: &MatmulBatch) -> Option<Kernel<T>>
 where
@@ -39,13 +41,12 @@ unsafe fn product<T: Pod + AddAssign + Mul<Output = T>>(
     // SAFETY: the caller vouches for the matrices, one of whose steps is 1, so that each line has no gaps.
     unsafe {
         let y = slice::from_raw_parts_mut(c.0, m * n);
-        let mut buffer = Vec::with_capacity(k.min(RUN * LANES));
+        let mut buffer = Vec::with_capacity(k.min(PIECE));
         y.fill(T::zeroed());
-        for first in (0..k).step_by(RUN * LANES) {
+        for first in (0..k).step_by(PIECE) {
             buffer.clear();
-            buffer.extend(
-                (first..k.min(first + RUN * LANES)).map(|at| *vector.offset(at as isize * step)),
-            );
+            buffer
+                .extend((first..k.min(first + PIECE)).map(|at| *vector.offset(at as isize * step)));
             let (x, len, start) = (&buffer[..], y.len(), matrix.offset(first as isize * across));
             let line = |index: usize, step: isize, len| {
                 slice::from_raw_parts(start.offset(index as isize * step), len)
@@ -73,20 +74,23 @@ fn add_rows<'a, T: Pod + AddAssign + Mul<Output = T>>(
         // A short group reads its last row again.
         let rows: [_; GROUP] =
             std::array::from_fn(|at| row(last.min(group * GROUP + at)).as_chunks::<LANES>());
-        let mut sums = [[T::zeroed(); LANES]; GROUP];
-        let [p, q, r, s] = rows.map(|(row, _)| &row[..chunks.len()]);
-        for (at, x) in chunks.iter().enumerate() {
-            add_products(&mut sums[0], &p[at], x);
-            add_products(&mut sums[1], &q[at], x);
-            add_products(&mut sums[2], &r[at], x);
-            add_products(&mut sums[3], &s[at], x);
+        for (run, x) in chunks.chunks(RUN).enumerate() {
+            let mut sums = [[T::zeroed(); LANES]; GROUP];
+            let rows = rows.map(|(row, _)| &row[run * RUN..][..x.len()]);
+            for (at, x) in x.iter().enumerate() {
+                for row in 0..GROUP {
+                    add_products(&mut sums[row], &rows[row][at], x);
+                }
+            }
+            // Seeing the totals across lanes, the compiler would vectorise the loop above across rows.
+            for (y, sums) in y.iter_mut().zip(std::hint::black_box(sums)) {
+                let mut total = T::zeroed();
+                sums.into_iter().for_each(|sum| total += sum);
+                *y += total;
+            }
         }
-        // Seeing the totals across lanes, the compiler would vectorise the loop above across rows.
-        for ((y, sums), (_, rest)) in y.iter_mut().zip(std::hint::black_box(sums)).zip(rows) {
-            let mut total = T::zeroed();
-            sums.into_iter().for_each(|sum| total += sum);
-            rest.iter().zip(odd).for_each(|(&a, &x)| total += a * x);
-            *y += total;
+        for (y, (_, rest)) in y.iter_mut().zip(rows) {
+            rest.iter().zip(odd).for_each(|(&a, &x)| *y += a * x);
         }
     }
 }
