@@ -163,3 +163,21 @@ impl Lowering {
         (self.loops.iter()).any(|open| home.made_at < open.started_at && open.started_at < inner)
     }
 }
+
+/// Whether the value at a place holds anything that has a lifetime.
+pub(super) fn borrows(place: &Place) -> bool {
+    let is_borrow = |kind: Option<&Kind>| {
+        !matches!(
+            kind,
+            Some(Kind::Tuple | Kind::Struct(_) | Kind::Range { .. })
+        )
+    };
+    match place {
+        Place::Known(value) => value.holds_kind(&is_borrow),
+        Place::One(Base::Slot(slot), _) | Place::Many(Base::Slot(slot), ..) => {
+            slot.holds(&is_borrow)
+        }
+        Place::One(..) | Place::Many(..) => false,
+        Place::Either(_, options) => options.iter().any(borrows),
+    }
+}

@@ -1,5 +1,6 @@
 //! Patterns. One walk tests whether a place matches, and another binds the variables.
 
+use super::aliases::borrows;
 use super::number::Number;
 use super::places::Sort;
 use super::value::{Place, Value};
@@ -175,6 +176,13 @@ impl Lowering {
                 let (test, Some(fields)) = self.variant(place, variant)? else {
                     return Ok((Number::truth(false), Vec::new()));
                 };
+                // Under a sibling's name, a reference would get the lifetime of the sibling's field.
+                let with_fields = names.variants.iter().filter(|one| !one.fields.is_empty());
+                if with_fields.count() > 1 && borrows(&fields) {
+                    return self.refuse(
+                        "an enum in which several variants have fields cannot hold references or closures; hold an index, or use `Option`s",
+                    );
+                }
                 (test, fields, Some(names.variants[variant].fields))
             }
             _ => (Number::truth(true), place.clone(), None),

@@ -103,19 +103,11 @@ impl Lowering {
     }
 
     pub(super) fn assign(&mut self, place: &Place, value: &Value) -> Flow<()> {
-        let holds = |is_sought: &dyn Fn(Option<&Kind>) -> bool| {
-            value.holds(&|piece| match piece {
-                Value::Record(kind, _) => is_sought(Some(kind)),
-                Value::Array(slot, _) => slot.holds(is_sought),
-                Value::Reference(_) => is_sought(None),
-                _ => false,
-            })
-        };
-        if holds(&|kind| kind == Some(&Kind::Shared)) {
+        if value.holds_kind(&|kind| kind == Some(&Kind::Shared)) {
             return self.refuse("a `Shared` cannot be assigned or swapped; swap references to it, or index an array of two");
         }
         let is_more = |kind: Option<&Kind>| !matches!(kind, Some(Kind::Tuple | Kind::Struct(_)));
-        let is_plain = !holds(&is_more);
+        let is_plain = !value.holds_kind(&is_more);
         let mut store = |this: &mut Self, place: &Place| {
             if let Place::One(Base::Slot(slot), _) = place
                 && (!is_plain || slot.holds(&is_more))

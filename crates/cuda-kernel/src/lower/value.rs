@@ -180,6 +180,16 @@ impl Value {
             }
     }
 
+    /// As [`Slot::holds`].
+    pub(super) fn holds_kind(&self, is_sought: &dyn Fn(Option<&Kind>) -> bool) -> bool {
+        self.holds(&|piece| match piece {
+            Self::Record(kind, _) => is_sought(Some(kind)),
+            Self::Array(slot, _) => slot.holds(is_sought),
+            Self::Reference(_) => is_sought(None),
+            _ => false,
+        })
+    }
+
     pub(super) fn is_array(&self) -> bool {
         matches!(self, Self::List(_) | Self::Repeat(..) | Self::Array(..))
     }

@@ -191,6 +191,30 @@ fn a_misnamed_variant_is_not_taken_for_the_last(device: &ArrayDevice) -> Outcome
     Ok(())
 }
 
+#[derive(Clone, Copy, DeviceType)]
+enum Either<A, B> {
+    Left(A),
+    #[expect(dead_code, reason = "only its name is used")]
+    Right(B),
+}
+
+#[kernel]
+fn lengthens_a_lifetime(_: Thread, x: &[u32], out: &mut u32) {
+    use Either::Left as Right;
+    let mut held: Either<Option<&[u32]>, Option<&'static [u32]>> = Right(None);
+    if let Right(short) = &mut held {
+        *short = Some(x);
+    }
+    if let Either::Right(Some(long)) = held {
+        *out = long[0];
+    }
+}
+
+fn a_misnamed_variant_gives_no_reference() -> Outcome {
+    assert_refused(lengthens_a_lifetime::source, "cannot hold references");
+    Ok(())
+}
+
 on_devices!(
     a_coerced_reference_keeps_its_target,
     a_misnamed_variant_is_not_taken_for_the_last
@@ -199,3 +223,4 @@ test_support::register!(needs: []; a_variable_that_a_coercion_may_skip_is_not_as
 test_support::register!(needs: []; a_closure_does_not_follow_what_it_has_not_borrowed);
 test_support::register!(needs: []; an_index_does_not_assign_to_its_array);
 test_support::register!(needs: []; only_a_thread_indexes_the_values_of_threads);
+test_support::register!(needs: []; a_misnamed_variant_gives_no_reference);
