@@ -1,4 +1,16 @@
 //! Sorts and searches, on the bits of the elements.
+//!
+//! The sort here goes by digits, and takes any type on any processor. Where there are vector
+//! instructions for it, a quicksort of `keys` is several times as fast.
+
+#[cfg(target_arch = "x86_64")]
+mod keys;
+#[cfg(target_arch = "x86_64")]
+mod quick;
+#[cfg(target_arch = "x86_64")]
+mod steps;
+#[cfg(target_arch = "x86_64")]
+mod vectors;
 
 use std::ops::Range;
 
@@ -95,6 +107,10 @@ pub(super) fn search(job: &Search, inputs: &[&[u8]], found: &mut [i64]) {
 }
 
 pub(super) fn run(job: &Sort, input: &[u8], outputs: &mut [&mut [u8]], pool: &Pool) -> Result<()> {
+    #[cfg(target_arch = "x86_64")]
+    if keys::try_sort(job, input, outputs).is_some() {
+        return Ok(());
+    }
     by_size!(job.element, sort_as(job, input, outputs, pool))
 }
 
