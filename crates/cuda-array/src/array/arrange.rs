@@ -135,7 +135,7 @@ impl<T: Element> Array<T> {
     /// Exchanges the last two axes.
     #[doc(alias = "mT")]
     pub fn matrix_transpose(&self) -> Result<Self> {
-        self.expr.matrix_shape("matrix_transpose")?;
+        self.expr.matrices("matrix_transpose")?;
         self.swap_axes(-2, -1)
     }
 

@@ -62,11 +62,16 @@ impl Expr {
         self.reshape(&extents.collect::<Dims>())
     }
 
-    /// The extents of the matrices that the last two axes hold.
-    pub(crate) fn matrix_shape(&self, name: &str) -> Result<[usize; 2]> {
-        let refuse = || format!("{name}: shape {:?} has fewer than two axes", self.shape);
-        let last = self.shape.last_chunk().copied();
-        last.ok_or_else(|| Error::invalid(refuse()))
+    /// The batch axes, and the rows and columns of each matrix.
+    pub(crate) fn matrices(&self, name: &str) -> Result<(&[usize], [usize; 2])> {
+        let refusal = || {
+            Error::invalid(format!(
+                "{name}: shape {:?} has fewer than the two axes of a matrix",
+                self.shape
+            ))
+        };
+        let (batch, &size) = self.shape.split_last_chunk().ok_or_else(refusal)?;
+        Ok((batch, size))
     }
 
     /// Whether each element's column less its row compares so with `offset`.
@@ -84,14 +89,14 @@ impl Expr {
 
     /// The elements in a [band](Expr::band) of each matrix, and zeros elsewhere.
     pub(crate) fn triangle(&self, name: &str, op: CompareOp, offset: isize) -> Result<Self> {
-        let shape = self.matrix_shape(name)?;
+        let (_, shape) = self.matrices(name)?;
         Self::band(&self.device, shape, op, offset)?
             .select(self, &self.filled(Scalar::zero(self.element)))
     }
 
     /// The diagonal `offset` above the main one of each matrix.
     pub(crate) fn diagonal(&self, offset: isize) -> Result<Self> {
-        let [height, width] = self.matrix_shape("diagonal")?;
+        let (_, [height, width]) = self.matrices("diagonal")?;
         let skipped = |sign: isize| {
             if offset.signum() == sign {
                 offset.unsigned_abs()

@@ -15,18 +15,6 @@ use crate::shape::{Dims, broadcast, checked_len};
 const MOST_REPEATED: usize = 32;
 
 impl Expr {
-    /// The batch axes, and the rows and columns of each matrix.
-    pub(crate) fn matrices(&self, name: &str) -> Result<(&[usize], [usize; 2])> {
-        let refusal = || {
-            Error::invalid(format!(
-                "{name}: shape {:?} has fewer than the two axes of a matrix",
-                self.shape
-            ))
-        };
-        let (batch, &size) = self.shape.split_last_chunk().ok_or_else(refusal)?;
-        Ok((batch, size))
-    }
-
     /// The batch axes, and the order of each matrix.
     pub(crate) fn squares(&self, name: &str) -> Result<(&[usize], usize)> {
         let (batch, [m, n]) = self.matrices(name)?;
