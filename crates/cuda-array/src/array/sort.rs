@@ -9,7 +9,8 @@ use crate::error::{Result, require};
 use crate::graph::Expr;
 use crate::slice::Run;
 
-/// An array's distinct values and where they are, from [`Array::unique_all`]. Each part is lazy.
+/// An array's distinct values and where they are, from [`Array::unique_all`]. The sort
+/// is done, and each part is a lazy step from it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Unique<T> {

@@ -7,6 +7,7 @@
 //! node have its shape, no operand is empty, and all nodes of a graph are on one device.
 
 mod arrange;
+mod boundary;
 mod convolve;
 mod einsum;
 mod elementwise;
@@ -37,10 +38,10 @@ use cuda_kernel_ir::{
 };
 use smallvec::SmallVec;
 
+pub use self::boundary::Boundary;
 pub(crate) use self::convolve::Convolution;
 pub use self::convolve::Mode;
 pub use self::fft::{FftOptions, Norm};
-pub use self::filter::Boundary;
 pub(crate) use self::filter::Window;
 pub(crate) use self::gather::Gather;
 use self::history::History;

@@ -72,30 +72,29 @@ impl Expr {
         self.compare("is_in", CompareOp::Eq, &nearest)
     }
 
-    /// All the elements in order, and whether each differs from the one before. NaN does not differ
-    /// from NaN.
-    fn runs(&self) -> Result<[Self; 2]> {
-        let sorted = self.flatten().sorted(0);
+    /// Whether each element of this sorted row differs from the one before. NaN does not differ from
+    /// NaN.
+    fn run_starts(&self) -> Result<Self> {
         let rest = self.len.saturating_sub(1);
-        let [earlier, later] = [0, 1].map(|first| sorted.slice_axis(0, Run::range(first, rest)));
+        let [earlier, later] = [0, 1].map(|first| self.slice_axis(0, Run::range(first, rest)));
         let differs = earlier.compare("unique", CompareOp::Ne, &later)?;
         let is_number = earlier.compare("unique", CompareOp::Eq, &earlier)?;
         let starts = differs.with(BinaryOp::And, &is_number);
-        Ok([sorted, starts.place(&[self.len], &[1], true.into())])
+        Ok(starts.place(&[self.len], &[1], true.into()))
     }
 
     pub(crate) fn unique(&self) -> Result<Self> {
-        let [sorted, starts] = self.runs()?;
-        starts.compact(Some(&sorted))
+        let sorted = self.flatten().sorted(0);
+        sorted.run_starts()?.compact(Some(&sorted))
     }
 
     /// The distinct values, where each first occurs, how often it does, and each element's number
     /// among them.
     pub(crate) fn unique_all(&self) -> Result<[Self; 4]> {
-        let [sorted, starts] = self.runs()?;
-        let starts = starts.compact(None)?;
+        let [sorted, order] = self.flatten().sort(0, false);
+        crate::planner::evaluate(&[&sorted, &order])?;
+        let starts = sorted.run_starts()?.compact(None)?;
         let values = sorted.take(0, &starts)?;
-        let [_, order] = self.flatten().sort(0, false);
         let ends = starts.translate(&[-1], (self.len as i64).into())?;
         let (counts, inverse) = (
             ends.with(BinaryOp::Sub, &starts),
