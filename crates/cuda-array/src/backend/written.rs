@@ -11,7 +11,8 @@ use crate::error::Result;
 pub(crate) struct Written<'a> {
     /// Adds all that they depend on, but the profile.
     pub(crate) key: &'a dyn Fn(&mut dyn Hasher),
-    pub(crate) schedule: &'a dyn Fn() -> Scheduled,
+    /// It is called again with smaller groups if OpenCL's compiler asks for those.
+    pub(crate) schedule: &'a dyn Fn(&Profile) -> Scheduled,
 }
 
 /// A back end that compiles kernels.

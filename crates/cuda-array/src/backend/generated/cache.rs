@@ -85,8 +85,8 @@ impl Schedulable for crate::backend::written::Written<'_> {
         (self.key)(key);
     }
 
-    fn schedule(&self, _: &Profile) -> Result<Scheduled> {
-        Ok((self.schedule)())
+    fn schedule(&self, profile: &Profile) -> Result<Scheduled> {
+        Ok((self.schedule)(profile))
     }
 }
 

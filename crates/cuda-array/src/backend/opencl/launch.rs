@@ -86,18 +86,33 @@ impl OpenCl {
         Ok(())
     }
 
-    /// Builds the kernel again with smaller groups for as long as the compiler asks for that.
     fn prepare(&self, kernel: &impl Schedulable) -> Result<Arc<Prepared<Arc<Function>>>> {
+        self.prepare_with(kernel, |generated| guarded(|| self.compile(generated)))
+    }
+
+    /// Builds the kernel again with smaller groups for as long as the compiler asks for that.
+    fn prepare_with(
+        &self,
+        kernel: &impl Schedulable,
+        compile: impl Fn(&Generated) -> Result<Vec<Arc<Function>>>,
+    ) -> Result<Arc<Prepared<Arc<Function>>>> {
         let mut profile = self.profile;
         loop {
-            let compile = |generated: &Generated| guarded(|| self.compile(generated));
-            let prepared = self.kernels.prepare(kernel, &profile, compile)?;
-            let mut launches = prepared.launches.iter();
-            match launches.find(|(function, launch)| launch.threads() > function.max_group_size) {
-                Some((function, _)) => {
-                    profile = profile.with_max_group_size(function.max_group_size)
-                }
+            let prepared = self.kernels.prepare(kernel, &profile, &compile)?;
+            let mut sizes = (prepared.launches.iter())
+                .map(|(function, launch)| (launch.threads(), function.max_group_size));
+            match sizes.find(|(threads, most)| threads > most) {
                 None => return Ok(prepared),
+                Some((_, most)) if most < profile.group_size => {
+                    profile = profile.with_max_group_size(most);
+                }
+                Some((threads, most)) => {
+                    let device = &self.device;
+                    let message = format!(
+                        "a kernel needs groups of {threads} threads, but {device} gives it {most}"
+                    );
+                    return Err(Error::new(ErrorKind::Unsupported, message));
+                }
             }
         }
     }
@@ -161,8 +176,7 @@ impl crate::backend::written::Compiler for OpenCl {
         inputs: &[&Storage],
         outputs: &mut [Storage],
     ) -> Result<()> {
-        let compile = |generated: &Generated| guarded(|| self.compile(generated));
-        let prepared = self.kernels.prepare(kernel, &self.profile, compile)?;
+        let prepared = self.prepare(kernel)?;
         // SAFETY: as the caller promises.
         unsafe { self.run_launches(&prepared, &[], inputs, outputs) }
     }
@@ -175,6 +189,47 @@ mod tests {
     use super::*;
     use crate::OpenClDevice;
     use crate::backend::generated::three_launches;
+
+    #[test]
+    #[ignore = "needs OpenCL"]
+    #[cfg(feature = "linalg")]
+    fn a_written_kernel_takes_smaller_groups_or_is_refused() -> Result<()> {
+        use cuda_kernel_ir::Profile;
+        use cuda_kernel_ir::jobs::{Job, Search};
+
+        let opencl = OpenCl::new(OpenClDevice::all()?.remove(0))?;
+        let job = Job::Search(Search {
+            element: ScalarType::U8,
+            len: 9,
+            count: 999,
+            after: false,
+        });
+        let stinting = |generated: &Generated| {
+            let mut functions = opencl.compile(generated)?;
+            Arc::get_mut(&mut functions[0])
+                .expect("a new function")
+                .max_group_size = 24;
+            Ok(functions)
+        };
+        let threads = |adapts: bool| {
+            let kernel = crate::backend::written::Written {
+                key: &|key| key.write_u8(adapts.into()),
+                schedule: &|profile: &Profile| {
+                    let profile = if adapts { profile } else { &opencl.profile };
+                    job.schedule(profile).expect("a small job")
+                },
+            };
+            let prepared = opencl.prepare_with(&kernel, stinting);
+            prepared
+                .map(|it| it.launches[0].1.threads())
+                .map_err(|error| error.kind())
+        };
+        assert_eq!(
+            [threads(true), threads(false)],
+            [Ok(16), Err(ErrorKind::Unsupported)]
+        );
+        Ok(())
+    }
 
     #[test]
     #[ignore = "needs OpenCL"]

@@ -13,7 +13,7 @@ use cuda_kernel_ir::thread::{
     Build, Expr, Function, Memory, Operator, Parameter, Place, Position, Rounds, Space, Statement,
     Type, Unit, Unroll,
 };
-use cuda_kernel_ir::{BinaryOp, Scalar, ScalarType, Scheduled};
+use cuda_kernel_ir::{BinaryOp, Profile, Scalar, ScalarType, Scheduled};
 
 use super::{BLOCK_ROWS, BLOCK_VALUES, SparseSizes};
 use crate::backend::written::Written;
@@ -35,15 +35,14 @@ pub(super) fn run(
     let compiler = backend
         .compiler()
         .expect("the CPU has a routine of its own");
-    let profile = compiler.profile();
     let (sizes, product) = (SparseSizes::new(call), &call.outputs[0].signature);
     let (element, len) = (product.element, product.len());
-    let by_blocks = sizes.sides == 1
-        && profile.group_size >= BLOCK_ROWS
-        && profile.local_bytes >= BLOCK_VALUES * element.size();
     let wide = len.max(sizes.stored).max(call.inputs[4].buffer_len) >= 1 << 31;
 
-    let schedule = || {
+    let schedule = |profile: &Profile| {
+        let by_blocks = sizes.sides == 1
+            && profile.group_size >= BLOCK_ROWS
+            && profile.local_bytes >= BLOCK_VALUES * element.size();
         let (threads, groups) = match by_blocks {
             true => (BLOCK_ROWS, sizes.blocks),
             false => (

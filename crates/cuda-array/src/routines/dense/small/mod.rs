@@ -22,7 +22,7 @@ use std::hash::{Hash, Hasher};
 
 use cuda_kernel_ir::launch::{Access, Argument, Buffer, Launch};
 use cuda_kernel_ir::thread::Unit;
-use cuda_kernel_ir::{Scalar, ScalarType, Scheduled};
+use cuda_kernel_ir::{Profile, Scalar, ScalarType, Scheduled};
 use smallvec::SmallVec;
 
 use self::tile::Tile;
@@ -124,7 +124,10 @@ impl Plan {
             numbers.extend([input.layout.offset, input.layout.batch_step]);
             numbers.extend(input.steps());
         }
-        let schedule = || self.schedule(wide, &wanted, &numbers);
+        let schedule = |profile: &Profile| {
+            let teams = (profile.group_size / self.lanes).clamp(1, self.teams);
+            Self { teams, ..self }.schedule(wide, &wanted, &numbers)
+        };
         let inputs: SmallVec<[&Storage; 2]> = inputs.iter().collect();
         let key = |mut key: &mut dyn Hasher| (self, wide, &wanted, &numbers).hash(&mut key);
         let kernel = Written {
