@@ -5,6 +5,7 @@ use cuda_array::{Array, ArrayDevice, ErrorKind, s};
 use cuda_kernel_builder::ScalarType::{self, *};
 
 use crate::Verdict;
+pub use crate::assignments::*;
 pub use crate::compositions::*;
 use crate::draw::Filling::{self, Coarse, Edges, Fine};
 pub use crate::halves::*;
@@ -93,6 +94,7 @@ pub fn sorts_match(device: &ArrayDevice) -> Verdict {
         (SORTS, I16, &[77, 101], Fine, 1),
         (SORTS, Bool, &[1, 5000], Fine, 2),
         (SORTS, I32, &[4, 0], Fine, 2),
+        ("sort argsort", U32, &[70_001], Fine, 1),
         ("argsort", U16, &[140_000], Fine, 1),
     ];
     check(device, cases)
@@ -192,9 +194,11 @@ pub fn jobs_work_beyond_32_bits(device: &ArrayDevice) -> Verdict {
         let at_ends = |array: &Array<u8>| array.take(0, &ends)?.to_vec();
         let mut a = Array::<u8>::ones(device, [LEN as usize])?;
         a.assign(s![-2..-1], 7)?;
+        a.assign(s![-4..-3], 9)?;
         a.put(0, &ends.slice(s![..1])?, 0)?;
+        a.assign(s![-4..-3], a.slice(s![-2..-1])? - 6)?;
         let mask = a.not_equal(1)?;
-        Ok(vec![
+        let mut verdicts = vec![
             ensure("assign, put and take", at_ends(&a), vec![0, 7, 1]),
             ensure(
                 "cumulative_max",
@@ -212,13 +216,17 @@ pub fn jobs_work_beyond_32_bits(device: &ArrayDevice) -> Verdict {
                 a.compress(&!mask).map(|kept| kept.len()),
                 LEN as usize - 2,
             ),
-            ensure("sort", at_ends(&a.sort(0)?), vec![1, 1, 7]),
+        ];
+        let sorted = a.sort(0)?.eval()?;
+        verdicts.extend([
+            ensure("sort", at_ends(&sorted), vec![1, 1, 7]),
             ensure(
                 "searchsorted",
-                a.sort(0)?.searchsorted(&a.slice(s![-2])?)?.item(),
+                sorted.searchsorted(&a.slice(s![-2])?)?.item(),
                 LEN - 1,
             ),
-        ])
+        ]);
+        Ok(verdicts)
     };
     let verdicts = run().map_err(|error| error.to_string())?;
     let faults: Vec<_> = verdicts.into_iter().filter_map(Result::err).collect();

@@ -22,6 +22,7 @@
 mod typed;
 
 mod accuracy;
+mod assignments;
 mod compositions;
 mod dice;
 mod draw;
@@ -79,6 +80,7 @@ macro_rules! jobs_suite {
     (needs: $needs:tt, $open:expr) => {
         $crate::jobs_suite!($needs, $open;
             gathers_and_scatters_match,
+            assignments_read_their_target_first,
             scans_match,
             sorts_match,
             what_builds_on_sorts_and_counts_matches,

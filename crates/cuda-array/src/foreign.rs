@@ -4,7 +4,6 @@
 use std::mem;
 
 use cuda_driver::Access;
-use cuda_kernel_ir::ScalarType;
 
 pub use crate::array::map::{element, element_type, map};
 use crate::backend::cuda::buffer::{Buffer, bytes_mut};
@@ -68,31 +67,9 @@ impl<'a> Elements<'a> {
             storage,
             owner: Some((&mut array.expr, shape)),
         };
-        elements.unshare(element, len)?;
+        let storage = elements.storage.as_mut().expect("it is live");
+        elements.device.backend().unshare(storage, element, len)?;
         Ok(elements)
-    }
-
-    fn unshare(&mut self, element: ScalarType, len: usize) -> Result<()> {
-        let (storage, backend) = (
-            self.storage.as_mut().expect("it is live"),
-            self.device.backend(),
-        );
-        if backend.may_overwrite(storage) {
-            return Ok(());
-        }
-        *storage = match self.device.stream() {
-            _ if len == 0 => backend.allocate(element, 0)?,
-            Some(stream) => {
-                let mut copy = backend.allocate(element, len)?;
-                stream.copy(storage.get::<Buffer>().memory(), bytes_mut(&mut copy))?;
-                copy
-            }
-            None => {
-                let host = backend.download_new(storage.clone(), element, len)?;
-                backend.upload(element, host.bytes())?
-            }
-        };
-        Ok(())
     }
 
     /// The array's device.

@@ -12,6 +12,7 @@ pub(crate) mod cpu;
 pub(crate) mod cuda;
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 mod generated;
+mod in_place;
 #[cfg(feature = "opencl")]
 pub(crate) mod opencl;
 mod storage;
@@ -22,9 +23,11 @@ use std::any::Any;
 use std::fmt::Debug;
 
 use cuda_kernel_ir::ScalarType;
-use cuda_kernel_ir::fused::FusedKernel;
+use cuda_kernel_ir::fused::{Form, FusedKernel, Load, Operation, Output};
 use cuda_kernel_ir::jobs::Job;
+use smallvec::smallvec;
 
+pub(crate) use self::in_place::{InPlace, Stretch};
 pub(crate) use self::storage::{HostVec, Storage};
 use crate::error::Result;
 use crate::routines::{Call, Outcome, Routine};
@@ -78,9 +81,27 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     /// Runs a job on the buffers that it describes. The outputs are unshared.
     fn run_job(&self, job: &Job, inputs: &[&Storage], outputs: &mut [Storage]) -> Result<()>;
 
+    /// Changes a stretch of `target`, which is unshared. All that is read is read first.
+    fn run_in_place(&self, work: InPlace, target: &mut Storage) -> Result<()> {
+        work.run_through_copy(self, target)
+    }
+
     /// Whether nothing but this handle can read the buffer from now on.
     fn may_overwrite(&self, storage: &mut Storage) -> bool {
         storage.is_unshared()
+    }
+
+    /// Replaces a buffer of `len` elements with a copy, unless it may be overwritten.
+    fn unshare(&self, storage: &mut Storage, element: ScalarType, len: usize) -> Result<()> {
+        if self.may_overwrite(storage) {
+            return Ok(());
+        }
+        let mut copy = [self.allocate(element, len)?];
+        if len > 0 {
+            self.run_kernel(&copying(element, len), &[storage], &mut copy)?;
+        }
+        [*storage] = copy;
+        Ok(())
     }
 
     /// Whether [`Backend::run_routine`] knows a routine. It is asked when an operation is recorded
@@ -126,4 +147,20 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     fn parameter_bytes(&self) -> usize {
         4096
     }
+}
+
+fn copying(element: ScalarType, len: usize) -> FusedKernel {
+    let mut kernel = FusedKernel::default();
+    kernel.domain.push(len);
+    kernel.structure.inputs.push(element.into());
+    let steps = smallvec![i64::from(len > 1)];
+    let load = Load {
+        input: 0,
+        address: kernel.push_form(Form { offset: 0, steps }),
+        guard: None,
+        padding: None,
+    };
+    let value = kernel.push(element.into(), Operation::Load(load));
+    kernel.structure.outputs.push(Output::new(value, None));
+    kernel
 }

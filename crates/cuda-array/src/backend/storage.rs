@@ -29,6 +29,11 @@ impl Storage {
         Arc::get_mut(&mut self.0)?.downcast_mut()
     }
 
+    /// Whether both are handles to one buffer.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn is_unshared(&mut self) -> bool {
         Arc::get_mut(&mut self.0).is_some()
     }

@@ -1,17 +1,17 @@
 //! Changes to part of an array.
 //!
-//! These are done at once, not recorded: a node is a value, so a change replaces the caller's node
-//! with one for the new elements. If nothing else holds the old node's buffer, it is used again.
+//! These are done at once, not recorded. A node is a value, so a change is made to the caller's node
+//! and its buffer only if nothing else holds them, and otherwise to a copy.
 
-use std::mem;
+use std::slice;
+use std::sync::Arc;
 
-use cuda_kernel_ir::fused::{Form, FusedKernel, Load, Operation, Output};
 use cuda_kernel_ir::jobs::{Job, Lines, Paste, PasteAxis, Scatter, Source};
 use cuda_kernel_ir::types::row;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Expr, Op};
-use crate::backend::Storage;
+use crate::backend::{Backend, Storage};
 use crate::error::{Result, require};
 use crate::planner;
 use crate::shape::{Dims, broadcast, dense_steps};
@@ -74,6 +74,13 @@ impl Expr {
             }
         }
         drop(from);
+        if matches!(paste.axes[..], [] | [PasteAxis { from: 1, to: 1, .. }]) {
+            planner::evaluate(&[self])?;
+            if let Some(work) = planner::in_place(&source, self, paste.start) {
+                drop(source);
+                return self.overwrite(|backend, target| backend.run_in_place(work, target));
+            }
+        }
         self.change(&Job::Paste(paste), smallvec![source])
     }
 
@@ -149,23 +156,24 @@ impl Expr {
         drop(held);
         drop(views);
 
-        let (device, element, shape) = (self.device.clone(), self.element, self.shape.clone());
-        let (backend, len) = (device.backend(), self.len);
-        let old = mem::replace(self, sources[0].clone());
-        let mut storage = old.value().expect("just evaluated").clone();
-        drop(old);
-        let mut run = || {
-            if !backend.may_overwrite(&mut storage) {
-                let mut copy = [backend.allocate(element, len)?];
-                backend.run_kernel(&copying(element, len), &[&storage], &mut copy)?;
-                [storage] = copy;
-            }
-            let inputs: SmallVec<[&Storage; 2]> = inputs.iter().collect();
-            backend.run_job(job, &inputs, std::slice::from_mut(&mut storage))
-        };
-        let outcome = run();
-        *self = Self::stored(&device, element, &shape, storage);
-        outcome
+        let inputs: SmallVec<[&Storage; 2]> = inputs.iter().collect();
+        self.overwrite(|backend, target| backend.run_job(job, &inputs, slice::from_mut(target)))
+    }
+
+    /// Lets `write` change the buffer of this evaluated node, or a copy if something else holds it.
+    fn overwrite(
+        &mut self,
+        write: impl FnOnce(&dyn Backend, &mut Storage) -> Result<()>,
+    ) -> Result<()> {
+        if Arc::get_mut(&mut self.0).is_none() {
+            let storage = self.value().expect("an evaluated node").clone();
+            *self = Self::stored(&self.device, self.element, &self.shape, storage);
+        }
+        let node = Arc::get_mut(&mut self.0).expect("the only handle");
+        let storage = node.value.get_mut().expect("an evaluated node");
+        let backend = node.device.backend();
+        backend.unshare(storage, node.element, node.len)?;
+        write(backend, storage)
     }
 
     /// The pending views of this evaluated node that `sources` are made from.
@@ -186,20 +194,4 @@ impl Expr {
         }
         views
     }
-}
-
-fn copying(element: cuda_kernel_ir::ScalarType, len: usize) -> FusedKernel {
-    let mut kernel = FusedKernel::default();
-    kernel.domain.push(len);
-    kernel.structure.inputs.push(element.into());
-    let steps = smallvec![i64::from(len > 1)];
-    let load = Load {
-        input: 0,
-        address: kernel.push_form(Form { offset: 0, steps }),
-        guard: None,
-        padding: None,
-    };
-    let value = kernel.push(element.into(), Operation::Load(load));
-    kernel.structure.outputs.push(Output::new(value, None));
-    kernel
 }

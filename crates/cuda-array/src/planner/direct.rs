@@ -1,6 +1,8 @@
 //! A short cut for small element-wise expressions, where planning would cost a good part of a
 //! launch. They have no views and fit any kernel, so there is nothing to decide. The kernel is the
 //! one that [`schedule`](super::schedule) would give.
+//!
+//! The source of an assignment may also read stretches of buffers, such as rows: see [`in_place`].
 
 use std::cmp::Reverse;
 
@@ -10,17 +12,59 @@ use smallvec::SmallVec;
 use super::checkpoint;
 use super::emit::element_wise;
 use super::step::Inputs;
-use crate::graph::{Expr, Op};
+use crate::backend::{InPlace, Storage, Stretch};
+use crate::graph::{Expr, Op, View};
+use crate::shape::dense_steps;
 
 /// The most nodes, which also bounds the depth of the calls.
 const MAX_NODES: usize = 24;
 /// Room for this many instructions is a small allocation, which is quicker than a larger one.
 const USUAL_NODES: usize = 16;
 
+/// The work that writes `source` to the evaluated `target`, from element `first` on, if `source` is
+/// such an expression. Nothing else may hold its pending nodes, so that dropping it ends their hold on
+/// the target.
+pub(crate) fn in_place(source: &Expr, target: &Expr, first: usize) -> Option<InPlace> {
+    let (mut kernel, mut inputs) = (FusedKernel::default(), Inputs::new());
+    let (own, mut firsts) = (target.value()?, Firsts::new());
+    if source.value().is_some()
+        || !Direct::fill(source, &mut kernel, &mut inputs, Some(&mut firsts))
+    {
+        return None;
+    }
+    let inputs = inputs.into_iter().zip(firsts);
+    let inputs = inputs.map(|(storage, first)| Stretch {
+        storage: (!storage.is(own)).then_some(storage),
+        first,
+    });
+    Some(InPlace {
+        kernel,
+        inputs: inputs.collect(),
+        element: target.element,
+        len: target.len,
+        first,
+    })
+}
+
+/// Where a view of `shape` starts in `source`, if its elements lie there side by side and in order.
+fn stretch_start(view: &View, shape: &[usize], source: &Expr) -> Option<usize> {
+    let strides = dense_steps(&source.shape);
+    let rows = || view.rows.iter().zip(&strides);
+    let step = |axis: usize| -> i64 { rows().map(|(row, by)| row.steps[axis] * by).sum() };
+    let mut dense = dense_steps(shape).into_iter().enumerate();
+    (view.padding.is_none() && dense.all(|(axis, dense)| shape[axis] == 1 || step(axis) == dense))
+        .then(|| rows().map(|(row, by)| row.offset * by).sum::<i64>() as usize)
+}
+
+/// The first element that is read of each input.
+type Firsts = SmallVec<[usize; 4]>;
+
 /// Fills an empty kernel and its inputs.
 pub(super) struct Direct<'a> {
     kernel: &'a mut FusedKernel,
     inputs: &'a mut Inputs,
+    /// Present for the source of an assignment.
+    firsts: Option<&'a mut Firsts>,
     /// The address of the node that each instruction computes.
     nodes: [usize; MAX_NODES],
     entered: usize,
@@ -33,10 +77,20 @@ pub(super) struct Direct<'a> {
 impl<'a> Direct<'a> {
     /// Whether `root` is such an expression. If not, the kernel and the inputs are left unfinished.
     pub(super) fn plan(root: &Expr, kernel: &'a mut FusedKernel, inputs: &'a mut Inputs) -> bool {
+        Self::fill(root, kernel, inputs, None)
+    }
+
+    fn fill(
+        root: &Expr,
+        kernel: &'a mut FusedKernel,
+        inputs: &'a mut Inputs,
+        firsts: Option<&'a mut Firsts>,
+    ) -> bool {
         kernel.structure.instructions.reserve_exact(USUAL_NODES);
         let mut direct = Self {
             kernel,
             inputs,
+            firsts,
             nodes: [0; MAX_NODES],
             entered: 0,
             generations: [0; MAX_NODES],
@@ -69,25 +123,22 @@ impl<'a> Direct<'a> {
         }
         let (is_root, mut generation) = (self.entered == 1, 0);
         let operation = match expr.value() {
-            Some(storage) => {
-                self.inputs.push(storage.clone());
-                self.kernel.structure.inputs.push(expr.element.into());
-                Operation::Load(Load {
-                    input: self.inputs.len() - 1,
-                    address: 0,
-                    guard: None,
-                    padding: None,
-                })
-            }
+            Some(storage) => self.load(expr, storage, 0),
             // Locks are taken from users to operands only, so holding this one cannot deadlock.
             None => {
                 let earlier = expr.history.generation();
-                if earlier >= checkpoint::EARLY {
+                if earlier >= checkpoint::EARLY || self.firsts.is_some() && expr.handles() > 1 {
                     return None;
                 }
                 let recipe = expr.lock();
                 let recipe = recipe.as_ref()?;
-                let operation = self.compute(&recipe.op, &recipe.operands, &mut generation)?;
+                let operation = match (&recipe.op, &recipe.operands[..]) {
+                    (Op::View(view), [source]) if self.firsts.is_some() => {
+                        let first = stretch_start(view, &expr.shape, source)?;
+                        self.load(source, source.value()?, first)
+                    }
+                    (op, operands) => self.compute(op, operands, &mut generation)?,
+                };
                 if earlier > 0 {
                     generation = earlier + 1;
                 } else if !is_root && expr.handles() > 1 && !recipe.operands.is_empty() {
@@ -100,6 +151,20 @@ impl<'a> Direct<'a> {
         self.nodes[value] = expr.address();
         self.generations[value] = generation;
         Some(value)
+    }
+
+    fn load(&mut self, expr: &Expr, storage: &Storage, first: usize) -> Operation {
+        self.inputs.push(storage.clone());
+        self.kernel.structure.inputs.push(expr.element.into());
+        if let Some(firsts) = &mut self.firsts {
+            firsts.push(first);
+        }
+        Operation::Load(Load {
+            input: self.inputs.len() - 1,
+            address: 0,
+            guard: None,
+            padding: None,
+        })
     }
 
     /// Raises `generation` to what the operands give.

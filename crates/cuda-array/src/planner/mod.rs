@@ -76,6 +76,7 @@ mod schedule;
 mod simplify;
 mod step;
 
+pub(crate) use self::direct::in_place;
 pub(crate) use self::execute::{evaluate, evaluate_into, into_storage};
 pub use self::explain::Explanation;
 #[cfg(feature = "cuda")]

@@ -8,7 +8,7 @@ use cuda_driver::{DeviceBuffer, DeviceSliceMut, Stream};
 use cuda_kernel_ir::Profile;
 use smallvec::SmallVec;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, whole};
 use super::{Cuda, FromBufferError};
 use crate::backend::Storage;
 use crate::element::type_of;
@@ -20,7 +20,7 @@ use crate::shape::require_len;
 use crate::{Array, ArrayDevice, DeviceKind, Element};
 
 /// The alignment that the widest accesses and the libraries need.
-const ALIGNMENT: u64 = 16;
+pub(super) const ALIGNMENT: u64 = 16;
 
 impl ArrayDevice {
     /// The CUDA device whose arrays are computed on `stream`.
@@ -184,7 +184,7 @@ impl Cuda {
                     ..self.shared.profile
                 };
                 let inputs: SmallVec<[&Storage; 8]> = inputs.iter().collect();
-                self.launch(kernel, &profile, &inputs, &mut iter::once(output))
+                self.launch(kernel, &profile, &whole(&inputs), &mut iter::once(output))
             }
             Work::Routine(call) => {
                 let mut only = Some(output.slice_mut(..));

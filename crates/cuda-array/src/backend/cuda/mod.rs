@@ -5,6 +5,7 @@ pub(crate) mod buffer;
 #[cfg(feature = "linalg")]
 mod dense;
 mod elements;
+mod in_place;
 mod interop;
 mod launch;
 mod refusal;
@@ -21,11 +22,11 @@ use cuda_kernel_ir::jobs::Job;
 use cuda_kernel_ir::{Profile, ScalarType};
 use smallvec::SmallVec;
 
-use self::buffer::{Buffer, Spares, bytes_mut};
+use self::buffer::{Buffer, Spares, bytes_mut, whole};
 pub use self::elements::DeviceElements;
 pub use self::refusal::FromBufferError;
 use super::generated::{KernelCache, Record, generate, planner_bytes};
-use super::{Backend, HostVec, Storage};
+use super::{Backend, HostVec, InPlace, Storage};
 use crate::error::{Error, Result};
 use crate::routines::fft::Fft;
 use crate::routines::matmul::Matmul;
@@ -164,13 +165,17 @@ impl Backend for Cuda {
         self.launch(
             kernel,
             &self.shared.profile,
-            inputs,
+            &whole(inputs),
             &mut outputs.iter_mut().map(bytes_mut),
         )
     }
 
     fn run_job(&self, job: &Job, inputs: &[&Storage], outputs: &mut [Storage]) -> Result<()> {
         self.launch_job(job, inputs, &mut outputs.iter_mut().map(bytes_mut))
+    }
+
+    fn run_in_place(&self, work: InPlace, target: &mut Storage) -> Result<()> {
+        self.launch_in_place(work, target)
     }
 
     /// A graph that holds the memory reads it in each replay.

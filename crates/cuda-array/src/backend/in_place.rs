@@ -1,0 +1,67 @@
+//! An element-wise kernel that writes a stretch of a buffer, and may read other stretches of it.
+
+use cuda_kernel_ir::ScalarType;
+use cuda_kernel_ir::fused::{Form, FusedKernel, Operation};
+use cuda_kernel_ir::jobs::{Job, Paste, PasteAxis};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Backend, Storage};
+use crate::error::Result;
+
+/// As many neighbouring elements of a buffer as the kernel has points.
+pub(crate) struct Stretch {
+    /// `None` stands for the target, of which there must be no second handle.
+    pub(crate) storage: Option<Storage>,
+    pub(crate) first: usize,
+}
+
+/// The work of an assignment such as `a[i] = a[i - 1] * 0.5 + b[i]`.
+pub(crate) struct InPlace {
+    /// It has one axis and one output, and loads each input once, as if that were only its stretch.
+    pub(crate) kernel: FusedKernel,
+    pub(crate) inputs: SmallVec<[Stretch; 4]>,
+    /// The target's type and length, and the first element that is written.
+    pub(crate) element: ScalarType,
+    pub(crate) len: usize,
+    pub(crate) first: usize,
+}
+
+impl InPlace {
+    /// Computes the new elements in a buffer of their own, and copies them to the target.
+    pub(super) fn run_through_copy(
+        mut self,
+        backend: &(impl Backend + ?Sized),
+        target: &mut Storage,
+    ) -> Result<()> {
+        let (count, kernel) = (self.kernel.output_len(), &mut self.kernel);
+        for instruction in &mut kernel.structure.instructions {
+            if let Operation::Load(load) = &mut instruction.operation
+                && let first @ 1.. = self.inputs[load.input].first
+            {
+                load.address = kernel.forms.len();
+                kernel.forms.push(Form {
+                    offset: first as i64,
+                    ..kernel.forms[0].clone()
+                });
+            }
+        }
+        let inputs = self.inputs.iter();
+        let inputs: SmallVec<[&Storage; 4]> = inputs
+            .map(|input| input.storage.as_ref().unwrap_or(target))
+            .collect();
+        let mut values = [backend.allocate(self.element, count)?];
+        backend.run_kernel(kernel, &inputs, &mut values)?;
+        drop(inputs);
+        let paste = Job::Paste(Paste {
+            element: self.element,
+            len: self.len,
+            start: self.first,
+            axes: smallvec![PasteAxis {
+                len: count,
+                from: 1,
+                to: 1
+            }],
+        });
+        backend.run_job(&paste, &[&values[0]], std::slice::from_mut(target))
+    }
+}
