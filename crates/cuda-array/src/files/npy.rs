@@ -1,7 +1,7 @@
 //! NumPy's format for one array.
 //!
-//! The header is read here: a general parser of Python literals takes exponential time on nested
-//! brackets, and brings C into the build.
+//! The header is read here. The parser of Python literals in npyz 0.9 takes exponential time on nested
+//! brackets, refuses the `3L` of files from Python 2, and needs a C compiler for the target.
 
 use std::io::{Read, Write};
 
