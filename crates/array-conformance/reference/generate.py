@@ -91,6 +91,8 @@ REAL: dict[str, Callable[..., Exact]] = {
     "ln_1p": mp.log1p,
     **{name: getattr(mp, name) for name in ["sin", "cos", "tan", "asin", "acos", "atan"]},
     **{name: getattr(mp, name) for name in ["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"]},
+    "erf": lambda x: mp.erf(x) if abs(x) < 30 else mp.sign(x),
+    "lgamma": lambda x: mp.inf if x < 0 and mp.isint(x) else mp.loggamma(x).real,
     "div": lambda a, b: a / b,
     "pow": lambda a, b: (
         mp.exp(b * mp.ln(abs(a))) * (1 if a > 0 else (-1) ** int(b % 2) if mp.isint(b) else mp.nan)
@@ -98,16 +100,24 @@ REAL: dict[str, Callable[..., Exact]] = {
     "atan2": mp.atan2,
     "hypot": mp.hypot,
 }
+ARCS = ["asin", "acos", "atan", "asinh", "acosh", "atanh"]
 COMPLEX: dict[str, Callable[..., Exact]] = {
     "abs": abs,
     "arg": mp.arg,
     **{name: getattr(mp, name) for name in ["sqrt", "exp", "ln", "sin", "cos", "tan"]},
     **{name: getattr(mp, name) for name in ["sinh", "cosh", "tanh"]},
+    **{name: getattr(mp, name) for name in [*ARCS, "sign"]},
+    **{name: REAL[name] for name in ["exp_m1", "ln_1p", "log2", "log10"]},
     "mul": lambda a, b: a * b,
     "div": lambda a, b: a / b,
     "pow": lambda a, b: mp.exp(b * mp.ln(a)),
 }
 BINARY = {"mul", "div", "pow", "atan2", "hypot"}
+POLES: dict[str, list[Parts]] = {
+    "atanh": [(1, 0), (-1, 0)],
+    "atan": [(0, 1), (0, -1)],
+    "ln_1p": [(-1, 0)],
+}
 
 # Where the textbook's complex square root and sine overflow or underflow in f32.
 TEXTBOOK_FAILURES: list[Parts] = [(3e38, 2e38), (0.0, 1e-45), (0.0, 100.0)]
@@ -245,7 +255,11 @@ def complex_result(name: str, form: Format, parts: Parts) -> list[Exact]:
     that picks the side of a branch cut, and the sign of a part that is zero."""
 
     def at(numbers: list[Exact]) -> list[Exact]:
-        result = COMPLEX[name](*(mp.mpc(*numbers[n : n + 2]) for n in range(0, len(numbers), 2)))
+        # mpmath bounds the error of these in the plane, so a small part needs many more bits.
+        spread = sum(max(2 * mp.mag(x), -mp.mag(x)) for x in numbers if x) if name in ARCS else 0
+        operands = [mp.mpc(*numbers[n : n + 2]) for n in range(0, len(numbers), 2)]
+        with mp.extraprec(spread):
+            result = COMPLEX[name](*operands)
         return [result] if name in ["abs", "arg"] else [result.real, result.imag]
 
     exact = at(list(parts))
@@ -264,7 +278,7 @@ def is_covered(name: str, is_complex: bool, parts: Parts) -> bool:
     """Whether these operands are neither in the sweep's tables nor beyond the manual's bound."""
     if not is_complex:
         return 0 not in parts
-    if not any(parts[:2]) or not any(parts[-2:]):
+    if not any(parts[:2]) or not any(parts[-2:]) or parts in POLES.get(name, []):
         return False
     if name != "pow":
         return True

@@ -260,20 +260,7 @@ pub fn derived_functions_match(device: &ArrayDevice) -> Verdict {
         faults.near("hfft", half.hfft(0), &[-8.0, -1.0, 22.0, -9.0]);
         faults.near("ihfft", half.hfft(0)?.ihfft(0)?.imag().slice(s![1]), &[2.0]);
 
-        // SciPy's values. `lgamma` has an absolute error near its zeros.
         let points = Array::from_slice(device, [4], &[0.5, -2.5, 0.0, 30.0])?;
-        faults.near(
-            "erf",
-            Ok(points.erf()),
-            &[0.520_499_877_813_046_5, -0.999_593_047_982_555, 0.0, 1.0],
-        );
-        let logs = [
-            0.572_364_942_924_700_1,
-            -0.056_243_716_497_674_05,
-            infinity,
-            71.257_038_967_168,
-        ];
-        faults.near("lgamma", Ok(points.lgamma() + 4.0), &logs.map(|x| x + 4.0));
         let next = [
             0.5f32.next_down(),
             (-2.5f32).next_up(),

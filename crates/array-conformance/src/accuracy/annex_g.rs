@@ -1,6 +1,6 @@
 //! Complex functions of zeros, infinities and NaN, as Annex G of C99 defines them.
 
-use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, LOG2_E, LOG10_E, PI};
 
 use cuda_array::ArrayDevice;
 use cuda_kernel_builder::ScalarType::{self, ComplexF32, ComplexF64};
@@ -22,6 +22,13 @@ enum Part {
 use Part::{EitherSign, Is};
 
 impl Part {
+    fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        match self {
+            Is(x) => Is(change(x)),
+            EitherSign(x) => EitherSign(change(x)),
+        }
+    }
+
     /// The part with its sign turned if `sign` is negative. The sign of a NaN says nothing.
     fn signed_by(self, sign: f64) -> Self {
         match self {
@@ -42,22 +49,35 @@ enum Required {
     Nan,
 }
 
-/// The result for an operand that is zero or not finite.
+/// The result for an operand that is zero, a pole or not finite.
 fn unary(name: &str, x: f64, y: f64) -> [Part; 2] {
     // Each function commutes with the conjugate, and the hyperbolic ones are odd or even.
     let [re, im] = match name {
-        "sin" | "tan" => {
+        "sin" | "tan" | "asin" | "atan" => {
             let [im, re] = unary(&format!("{name}h"), y, x);
             return [re, im];
         }
         "cos" => return unary("cosh", -y, x),
-        "sinh" | "tanh" => {
+        "sinh" | "tanh" | "asinh" | "atanh" | "sign" => {
             let [re, im] = upper_half(name, x.abs(), y.abs());
             [re.signed_by(x), im]
         }
         "cosh" => {
             let [re, im] = upper_half(name, x.abs(), y.abs());
             [re, im.signed_by(x)]
+        }
+        "acos" => {
+            let [height, angle] = upper_half("acosh", x, y.abs());
+            let angle = if x == 0.0 { Is(FRAC_PI_2) } else { angle };
+            [angle, height.signed_by(-1.0)]
+        }
+        "log2" => return unary("ln", x, y).map(|part| part.map(|x| x * LOG2_E)),
+        "log10" => return unary("ln", x, y).map(|part| part.map(|x| x * LOG10_E)),
+        "exp_m1" | "ln_1p" if x == 0.0 && y == 0.0 => return [EitherSign(0.0), Is(y)],
+        "ln_1p" => return unary("ln", x + 1.0, y),
+        "exp_m1" => {
+            let [re, im] = unary("exp", x, y);
+            return [if x == -INF { Is(-1.0) } else { re }, im];
         }
         "abs" => return [Is(x.hypot(y)), Is(0.0)],
         "arg" => return [unary("ln", x, y)[1], Is(0.0)],
@@ -81,6 +101,16 @@ fn upper_half(name: &str, x: f64, y: f64) -> [Part; 2] {
         ("ln", f64::NEG_INFINITY, INF) => [Is(INF), Is(3.0 * FRAC_PI_4)],
         ("ln", _, INF) => [Is(INF), Is(FRAC_PI_2)],
         ("ln", ..) => [Is(INF), Is(if left { PI } else { 0.0 })],
+
+        ("sign" | "asinh" | "atanh", 0.0, 0.0) => [Is(0.0), Is(0.0)],
+        ("sign", INF, _) if y.is_finite() => [Is(1.0), Is(0.0)],
+        ("sign", _, INF) if x.is_finite() => [Is(0.0), Is(1.0)],
+        ("asinh", _, 0.0) => [Is(x), Is(0.0)],
+        ("acosh", 0.0, _) if y != INF => [Is(y), Is(FRAC_PI_2)],
+        ("asinh" | "acosh", ..) => upper_half("ln", x, y),
+        ("atanh", 1.0, 0.0) => [Is(INF), Is(0.0)],
+        ("atanh", 0.0 | INF, _) if y.is_nan() => [Is(0.0), Is(NAN)],
+        ("atanh", INF, _) | ("atanh", _, INF) => [Is(0.0), Is(FRAC_PI_2)],
 
         ("exp" | "cosh", 0.0, 0.0) => [Is(1.0), Is(0.0)],
         ("exp", f64::NEG_INFINITY, _) if y.is_finite() => towards(0.0),
@@ -138,11 +168,17 @@ fn trials(element: ScalarType) -> Vec<Trial<Required>> {
     let mut edges = grid(&[0.0, least, 1.0, 2.0, 4.0, 1000.0, greatest, INF]);
     edges.retain(|z| !z.is_finite() || *z == C64::ZERO);
     let names = [
-        "abs", "arg", "sqrt", "exp", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh",
+        "abs", "arg", "sqrt", "exp", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh", "asin",
+        "acos", "atan", "asinh", "acosh", "atanh", "exp_m1", "ln_1p", "log2", "log10", "sign",
     ];
     let of_one = names.map(|name| {
         let case = |z: &C64| (vec![*z], Required::Parts(unary(name, z.re, z.im)));
-        trial(name, edges.iter().map(case).collect())
+        let poles = match name {
+            "atanh" | "ln_1p" => &[C64::new(-1.0, 0.0), C64::new(-1.0, -0.0)][..],
+            "atan" => &[C64::new(0.0, 1.0), C64::new(-0.0, -1.0)],
+            _ => &[],
+        };
+        trial(name, edges.iter().chain(poles).map(case).collect())
     });
     let edges = grid(&[0.0, least, 2.0, greatest, INF]);
     let of_two = ["mul", "div", "pow"].map(|name| {
@@ -162,7 +198,12 @@ pub fn complex_functions_follow_annex_g(device: &ArrayDevice) -> Verdict {
         let Trial { name, element, .. } = *trial;
         let holds = |part: Part, actual: f64| match part {
             // A multiple of π.
-            Is(x) if x.is_finite() && x.fract() != 0.0 => {
+            Is(x) | EitherSign(x) if x.is_finite() && x.fract() != 0.0 => {
+                let actual = if matches!(part, Is(_)) {
+                    actual
+                } else {
+                    actual.abs()
+                };
                 (actual - round(element, x)).abs()
                     <= bound(name, element) * rounding(element, x.abs())
             }

@@ -24,6 +24,8 @@ struct Exact {
     rounded: C64,
     /// What rounding lost of each part, in ulp.
     lost: [f64; 2],
+    /// A smaller result has the ulp of this one.
+    floor: f64,
 }
 
 fn parse(mut bytes: &'static [u8]) -> Option<Vec<Trial<Exact>>> {
@@ -51,8 +53,17 @@ fn parse(mut bytes: &'static [u8]) -> Option<Vec<Trial<Exact>>> {
             let rounded = value(bytes.split_off(..result_parts * size)?);
             let lost = bytes.split_off(..result_parts)?;
             let lost = [0, 1].map(|n| lost.get(n).map_or(0.0, |&n| f64::from(n as i8) / 200.0));
-            let operands = operands.chunks(element.size()).map(value).collect();
-            Some((operands, Exact { rounded, lost }))
+            let operands: Vec<_> = operands.chunks(element.size()).map(value).collect();
+            let cancels = name == "lgamma" && operands[0].re < 0.0;
+            let floor = if cancels { 16.0 } else { 0.0 };
+            Some((
+                operands,
+                Exact {
+                    rounded,
+                    lost,
+                    floor,
+                },
+            ))
         };
         let cases = (0..count).map(case).collect::<Option<_>>()?;
         trials.push(Trial {
@@ -90,7 +101,9 @@ impl Exact {
             let both_zero = actual_part == 0.0 && rounded == 0.0;
             match actual_part.is_finite() && rounded.is_finite() && !both_zero {
                 true => {
-                    ((actual_part - rounded) / self.unit(element, part) - self.lost[part]).abs()
+                    let unit = self.unit(element, part);
+                    let error = ((actual_part - rounded) / unit - self.lost[part]).abs();
+                    error * (unit / ulp(element, self.floor)).min(1.0)
                 }
                 false if same(actual_part, rounded) => 0.0,
                 false => f64::INFINITY,
@@ -145,7 +158,9 @@ pub fn functions_stay_within_their_bounds(device: &ArrayDevice) -> Verdict {
     let mut worst = BTreeMap::<_, BTreeMap<_, f64>>::new();
     let verdict = run(device, &trials, |trial, exact, actual| {
         let Trial { name, element, .. } = *trial;
-        let error = match element.is_complex() && matches!(name, "mul" | "div" | "pow") {
+        let error = match element.is_complex()
+            && matches!(name, "mul" | "div" | "pow" | "exp_m1" | "ln_1p")
+        {
             true => exact.error_by_magnitude(element, actual),
             false => exact.error_by_parts(element, actual),
         };
@@ -177,7 +192,7 @@ pub fn functions_stay_within_their_bounds(device: &ArrayDevice) -> Verdict {
 /// Whether a result lies where the function never does, so that its inverse would give NaN.
 fn leaves_range(name: &str, result: f64) -> bool {
     match name {
-        "sin" | "cos" | "tanh" => result.abs() > 1.0,
+        "sin" | "cos" | "tanh" | "erf" => result.abs() > 1.0,
         "cosh" => result < 1.0,
         "exp_m1" => result < -1.0,
         "exp" | "exp2" | "acos" | "acosh" => result < 0.0,

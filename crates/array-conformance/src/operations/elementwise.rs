@@ -43,10 +43,10 @@ macro_rules! functions {
 
 functions! {
     unary {
-        Number: abs;
-        Real: sign;
+        Number: abs sign;
         Inexact: sqrt exp ln sin cos tan sinh cosh tanh is_nan is_infinite is_finite norm_sqr;
-        Float: cbrt exp2 exp_m1 log2 log10 ln_1p asin acos atan asinh acosh atanh floor ceil round trunc;
+        Inexact: exp_m1 log2 log10 ln_1p asin acos atan asinh acosh atanh round;
+        Float: cbrt exp2 erf lgamma floor ceil trunc;
         Complex: real imag conj arg;
     }
     binary {

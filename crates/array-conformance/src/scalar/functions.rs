@@ -1,6 +1,7 @@
 //! What each element-wise method of `Array` is documented to give.
 
 use std::cmp::Ordering::{Equal, Greater, Less};
+use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E, PI, TAU};
 
 use cuda_kernel_builder::ScalarType;
 
@@ -102,6 +103,18 @@ fn real(name: &str, element: ScalarType, a: f64, b: f64, operands: &[Value]) -> 
             (c, true) => (a as f32).mul_add(b as f32, c as f32).into(),
             (c, false) => a.mul_add(b, c),
         },
+        "erf" => {
+            return Estimate::near(
+                Value::Real(erf(a)),
+                2.0 * ULPS * rounding(element, erf(a).abs()),
+            );
+        }
+        // The terms of its series cancel, so the error does not shrink with the result.
+        "lgamma" if lgamma(a).is_finite() => {
+            let error = ULPS * rounding(element, lgamma(a).abs().max(64.0));
+            return Estimate::near(Value::Real(lgamma(a)), error);
+        }
+        "lgamma" => lgamma(a),
         _ => return approximate(element, maths(name, a, b)),
     })
     .into()
@@ -151,6 +164,36 @@ fn maths(name: &str, a: f64, b: f64) -> f64 {
     }
 }
 
+/// By a series whose terms all have the sign of `x`.
+fn erf(x: f64) -> f64 {
+    if x.abs() > 6.0 {
+        return x.signum();
+    }
+    let nested = |sum: f64, n: i32| 1.0 + sum * 2.0 * (x * x) / f64::from(2 * n + 1);
+    x * ((1..150).rev().fold(1.0, nested) * (-(x * x)).exp() * FRAC_2_SQRT_PI)
+}
+
+/// By Stirling's series, with the recurrence below 20 and the reflection formula below 0.
+fn lgamma(x: f64) -> f64 {
+    match x {
+        _ if x.is_infinite() || x <= 0.0 && x.fract() == 0.0 => f64::INFINITY,
+        ..0.0 => {
+            let gap = (x - x.round()).abs();
+            (gap * PI / (gap * PI).sin()).ln() - gap.ln() - lgamma(1.0 - x)
+        }
+        ..20.0 => {
+            lgamma(x + 20.0) - (1..20).map(|n| x + f64::from(n)).product::<f64>().ln() - x.ln()
+        }
+        _ => {
+            let divisors = [1188.0, -1680.0, 1260.0, -360.0, 12.0];
+            let tail = divisors
+                .iter()
+                .fold(0.0, |sum, by| sum / (x * x) + 1.0 / by);
+            (x - 0.5) * (x.ln() - 1.0) + (TAU.ln() - 1.0) / 2.0 + tail / x
+        }
+    }
+}
+
 fn complex(name: &str, element: ScalarType, a: C64, b: C64) -> Estimate {
     let r = |x: f64| round(element, x);
     // The accuracy sweep has the operands near the ends of the range, and those beyond.
@@ -159,6 +202,8 @@ fn complex(name: &str, element: ScalarType, a: C64, b: C64) -> Estimate {
     Value::Complex(match name {
         "neg" => -a,
         "conj" => a.conj(),
+        "round" => C64::new(a.re.round_ties_even(), a.im.round_ties_even()),
+        "sign" if a == C64::ZERO => a,
         "real" => a.re.into(),
         "imag" => a.im.into(),
         "abs" => return approximate(element, a.re.hypot(a.im)),
@@ -196,7 +241,25 @@ fn complex(name: &str, element: ScalarType, a: C64, b: C64) -> Estimate {
 /// By the textbook formulas, which hold only for operands of ordinary size.
 fn complex_maths(name: &str, element: ScalarType, a: C64, b: C64) -> Estimate {
     let ordinary = |z: C64| z == C64::ZERO || (1e-9..40.0).contains(&z.l1_norm());
+    // The formulas of the inverse functions cancel far out, near 0 and near the branch points.
+    let ends = [1.0, -1.0].map(|end| 1.0 / (a * a - end).norm());
+    let inverse = (1.0 + a.norm_sqr() + 1.0 / a.norm()) * (1.0 + ends[0] + ends[1]);
     let (z, condition) = match name {
+        "sign" => (a / a.norm(), 1.0),
+        "exp_m1" => (a.exp() - 1.0, 1.0 + 1.0 / (a.exp() - 1.0).norm()),
+        "ln_1p" => ((a + 1.0).ln(), 1.0 + 1.0 / (a + 1.0).ln().norm()),
+        "log2" => (a.ln() * LOG2_E, 1.0 + 1.0 / a.ln().norm()),
+        "log10" => (a.ln() * LOG10_E, 1.0 + 1.0 / a.ln().norm()),
+        // Nor do they heed the sign of a zero on a branch cut, which the sweep checks.
+        "asin" | "acos" | "atanh" if a.im == 0.0 && a.re.abs() > 1.0 => return Estimate::OPEN,
+        "asinh" | "atan" if a.re == 0.0 && a.im.abs() > 1.0 => return Estimate::OPEN,
+        "acosh" if a.im == 0.0 && a.re < 1.0 => return Estimate::OPEN,
+        "asin" => (a.asin(), inverse),
+        "acos" => (a.acos(), inverse),
+        "atan" => (a.atan(), inverse),
+        "asinh" => (a.asinh(), inverse),
+        "acosh" => (a.acosh(), inverse),
+        "atanh" => (a.atanh(), inverse),
         "sqrt" => (a.sqrt(), 1.0),
         "exp" => (a.exp(), 1.0),
         // Near 1, the rounding of the magnitude is all that counts.
@@ -210,7 +273,7 @@ fn complex_maths(name: &str, element: ScalarType, a: C64, b: C64) -> Estimate {
         "pow" => ((b * a.ln()).exp(), 1.0 + b.norm() * (1.0 + a.ln().norm())),
         _ => unreachable!("no {name} of complex numbers"),
     };
-    if !(ordinary(a) && ordinary(b) && z.norm() < 1e30) {
+    if !(ordinary(a) && ordinary(b) && z.norm() < 1e30 && condition.is_finite()) {
         return Estimate::OPEN;
     }
     let size = condition * z.norm().max(1e-300);

@@ -4,9 +4,7 @@ use cuda_kernel_ir::{BinaryOp, CompareOp, UnaryOp};
 use num_complex::Complex;
 
 use super::{Array, Operand};
-use crate::element::{
-    Element, Float, Fourier, Inexact, Number, Ordered, Promote, Real, scalar, type_of,
-};
+use crate::element::{Element, Float, Fourier, Inexact, Number, Ordered, Promote, scalar, type_of};
 use crate::error::Result;
 
 macro_rules! unary {
@@ -91,6 +89,8 @@ impl<T: Number> Array<T> {
     unary! {
         /// The magnitude. A signed integer's `MIN` stays `MIN`.
         abs -> T::Real = Abs;
+        /// -1, 0 or 1, and for a complex number `z / |z|`. A zero or NaN gives itself.
+        sign -> T = Sign;
     }
 
     binary! {
@@ -110,13 +110,15 @@ impl<T: Number> Array<T> {
     }
 }
 
-impl<T: Real> Array<T> {
-    unary! {
-        /// -1, 0 or 1. A zero or NaN gives itself.
-        sign -> T = Sign;
-    }
-}
-
+/// A complex result is the principal value, and the sign of a zero picks the side of a branch cut.
+///
+/// ```
+/// # use cuda_array::{Array, ArrayDevice, Complex};
+/// let z = Array::scalar(&ArrayDevice::cpu(), Complex::new(2.0f64, -0.0));
+/// let angle = z.acos().item()?;
+/// assert!(angle.re == 0.0 && (angle.im - 2f64.acosh()).abs() < 1e-15);
+/// # Ok::<(), cuda_array::Error>(())
+/// ```
 impl<T: Inexact> Array<T> {
     unary! {
         /// The square root; for a complex number, the principal one.
@@ -137,26 +139,6 @@ impl<T: Inexact> Array<T> {
         cosh -> T = Cosh;
         /// The hyperbolic tangent.
         tanh -> T = Tanh;
-        /// Where the element, or either part of it, is NaN.
-        is_nan -> bool = IsNan;
-        /// Where the element, or either part of it, is infinite.
-        is_infinite -> bool = IsInfinite;
-        /// Where the element is neither infinite nor NaN.
-        is_finite -> bool = IsFinite;
-    }
-
-    /// The squared magnitude, which needs no square root.
-    pub fn norm_sqr(&self) -> Array<T::Real> {
-        Array::from_expr(self.expr.norm_sqr())
-    }
-}
-
-impl<T: Float> Array<T> {
-    unary! {
-        /// The cube root.
-        cbrt -> T = Cbrt;
-        /// 2 to the power of each element.
-        exp2 -> T = Exp2;
         /// `exp(x) - 1`, accurate near 0.
         exp_m1 -> T = ExpM1;
         /// The logarithm to base 2.
@@ -177,6 +159,28 @@ impl<T: Float> Array<T> {
         acosh -> T = Acosh;
         /// The inverse hyperbolic tangent.
         atanh -> T = Atanh;
+        /// Rounds each part to the nearest whole number, with ties to the even one, as NumPy does.
+        round -> T = Round;
+        /// Where the element, or either part of it, is NaN.
+        is_nan -> bool = IsNan;
+        /// Where the element, or either part of it, is infinite.
+        is_infinite -> bool = IsInfinite;
+        /// Where the element is neither infinite nor NaN.
+        is_finite -> bool = IsFinite;
+    }
+
+    /// The squared magnitude, which needs no square root.
+    pub fn norm_sqr(&self) -> Array<T::Real> {
+        Array::from_expr(self.expr.norm_sqr())
+    }
+}
+
+impl<T: Float> Array<T> {
+    unary! {
+        /// The cube root.
+        cbrt -> T = Cbrt;
+        /// 2 to the power of each element.
+        exp2 -> T = Exp2;
         /// The error function.
         erf -> T = Erf;
         /// The natural logarithm of the magnitude of the gamma function.
@@ -186,8 +190,6 @@ impl<T: Float> Array<T> {
         floor -> T = Floor;
         /// Rounds up.
         ceil -> T = Ceil;
-        /// Rounds to the nearest whole number, with ties to the even one, as NumPy does.
-        round -> T = Round;
         /// Rounds toward zero.
         trunc -> T = Trunc;
     }

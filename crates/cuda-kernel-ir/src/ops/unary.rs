@@ -1,7 +1,7 @@
 //! The rows of the operations on one value.
 
 use super::maths::integer::Whole;
-use super::maths::{Precision, arithmetic, complex, real};
+use super::maths::{Precision, arithmetic, complex, inverse, real};
 use super::table::{Loop, Table, Yields, each_one};
 use crate::ScalarType;
 use crate::types::{Kind, kind};
@@ -29,11 +29,12 @@ operations! {
         Float: "fabs($A)" => F::abs,
         Complex: "$real_hypot($A.x, $A.y)" => |[x, y]| real::hypot(x, y),
     }
-    /// -1, 0 or 1, for integers and floats. A zero or NaN gives itself.
+    /// -1, 0 or 1, and for a complex number `z / |z|`. A zero or NaN gives itself.
     Sign -> Same {
         Signed: "$A > 0 ? ($T)1 : $A < 0 ? ($T)-1 : $A" => |x| x.clamp(!T::zero(), T::one()),
         Unsigned: "$A != 0" => |x| x.min(T::one()),
         Float: "$A > 0 ? ($T)1 : $A < 0 ? ($T)-1 : $A" => real::sign,
+        Complex: "$sign($A)" => complex::sign,
     }
     /// Logical not of a `Bool`, bitwise not of an integer.
     Not -> Same {
@@ -61,6 +62,7 @@ operations! {
     /// `e^x - 1`
     ExpM1 -> Same {
         Float: "expm1($A)" => F::exp_m1,
+        Complex: "$exp_m1($A)" => complex::exp_m1,
     }
     /// The natural logarithm. That of a complex number has an imaginary part from -π to π.
     Ln -> Same {
@@ -70,14 +72,17 @@ operations! {
     /// The logarithm to base 2.
     Log2 -> Same {
         Float: "$log2($A)" => real::log2,
+        Complex: "$log($A, $LOG2_E)" => complex::log2,
     }
     /// The logarithm to base 10.
     Log10 -> Same {
         Float: "$log10($A)" => real::log10,
+        Complex: "$log($A, $LOG10_E)" => complex::log10,
     }
     /// `ln(1 + x)`
     Ln1p -> Same {
         Float: "log1p($A)" => F::ln_1p,
+        Complex: "$ln_1p($A)" => complex::ln_1p,
     }
     /// The sine.
     Sin -> Same {
@@ -97,14 +102,17 @@ operations! {
     /// The inverse sine.
     Asin -> Same {
         Float: "asin($A)" => F::asin,
+        Complex: "$asin($A)" => inverse::asin,
     }
     /// The inverse cosine.
     Acos -> Same {
         Float: "acos($A)" => F::acos,
+        Complex: "$acos($A)" => inverse::acos,
     }
     /// The inverse tangent.
     Atan -> Same {
         Float: "atan($A)" => F::atan,
+        Complex: "$atan($A)" => inverse::atan,
     }
     /// The hyperbolic sine.
     Sinh -> Same {
@@ -124,14 +132,17 @@ operations! {
     /// The inverse hyperbolic sine.
     Asinh -> Same {
         Float: "asinh($A)" => F::INVERSE_HYPERBOLIC[0],
+        Complex: "$asinh($A)" => inverse::asinh,
     }
     /// The inverse hyperbolic cosine.
     Acosh -> Same {
         Float: "acosh($A)" => real::acosh,
+        Complex: "$acosh($A)" => inverse::acosh,
     }
     /// The inverse hyperbolic tangent.
     Atanh -> Same {
         Float: "atanh($A)" => F::INVERSE_HYPERBOLIC[2],
+        Complex: "$atanh($A)" => inverse::atanh,
     }
     /// Rounds down.
     Floor -> Same {
@@ -141,9 +152,10 @@ operations! {
     Ceil -> Same {
         Float: "ceil($A)" => F::ceil,
     }
-    /// Rounds to the nearest integer, ties to even, as NumPy does.
+    /// Rounds to the nearest integer, ties to even, as NumPy does; a complex number part by part.
     Round -> Same {
         Float: "rint($A)" => F::round_even,
+        Complex: "$MAKE(rint($A.x), rint($A.y))" => |z| z.map(F::round_even),
     }
     /// Rounds toward zero.
     Trunc -> Same {

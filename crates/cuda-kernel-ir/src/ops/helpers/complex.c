@@ -41,6 +41,30 @@ $T $ln($T z) {
     return $MAKE(size, atan2(z.y, z.x));
 }
 
+$T $exp_m1($T z) {
+    const $T w = $exp(z);
+    const $R s = sin(0.5f * z.y), fall = 2 * s * s, rise = expm1(z.x);
+    return $MAKE(fabs(z.x) < 1 ? fma(rise, 1 - fall, -fall) : w.x - 1, w.y);
+}
+
+$T $ln_1p($T z) {
+    const $T w = $ln($MAKE(1 + z.x, z.y));
+    if (!(fabs(z.x) < 0.5f && fabs(z.y) < 1)) return w;
+    return $MAKE(0.5f * log1p(fma(z.y, z.y, fma(z.x, z.x, 2 * z.x))), w.y);
+}
+
+$T $log($T z, $W factor) {
+    const $T w = $ln(z);
+    return $MAKE(w.x * factor.x, w.y * factor.x);
+}
+
+$T $sign($T z) {
+    if ($is_infinite(z)) return isfinite(z.x) || isfinite(z.y) ? $direction(z) : $MAKE($NAN, $NAN);
+    const $R size = fabs(z.x) + fabs(z.y), scale = size > $MAX ? 0.5f : size < 1 / $ROOT ? $RESCALE : 1;
+    const $R x = z.x * scale, y = z.y * scale, length = $real_hypot(x, y);
+    return size == 0 ? z : $MAKE($real_div(x, length), $real_div(y, length));
+}
+
 $T $hyperbolic($T z, bool odd) {
     const bool steep = fabs(z.x) > $STEEP;
     const $R s = steep ? copysign(($R)1, z.x) : sinh(z.x), c = steep ? 1 : cosh(z.x);

@@ -48,6 +48,7 @@ static COMPLEX: Index = Index::new(|| {
     index(&[
         include_str!("arithmetic.c"),
         include_str!("complex.c"),
+        include_str!("inverse.c"),
         include_str!("power.c"),
     ])
 });

@@ -77,7 +77,7 @@ pub fn div<F: Precision>(top: Parts<F>, bottom: Parts<F>) -> Parts<F> {
 }
 
 /// An infinity as parts of size 1 and 0; any other number as it is, but with 0 for NaN.
-fn direction<F: Precision>(z: Parts<F>) -> Parts<F> {
+pub(super) fn direction<F: Precision>(z: Parts<F>) -> Parts<F> {
     z.map(|x| match x {
         _ if x.is_infinite() => F::one().copysign(x),
         _ if x.is_nan() || is_infinite(z) => F::zero().copysign(x),

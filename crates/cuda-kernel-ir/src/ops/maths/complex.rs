@@ -1,7 +1,11 @@
-//! Functions of one complex number. Each part of a result is accurate by itself, no step overflows
-//! or underflows before the result does, and zeros, infinities and NaN follow Annex G of C99.
+//! Functions of one complex number. Each part of a result is accurate by itself unless it says that
+//! it can cancel, no step overflows or underflows before the result does, and zeros, infinities and NaN
+//! follow Annex G of C99.
 
-use super::constants::{EXP_STEEP, LN_2, MAX, RESCALE, RESCALE_ROOT, ROOT, STEEP, TINY};
+use super::arithmetic::{direction, is_infinite};
+use super::constants::{
+    EXP_STEEP, LN_2, LOG2_E, LOG10_E, MAX, RESCALE, RESCALE_ROOT, ROOT, STEEP, TINY,
+};
 use super::real::{by_size, hypot};
 use super::{Parts, Precision, Wide};
 
@@ -80,6 +84,52 @@ pub fn ln<F: Precision>([x, y]: Parts<F>) -> Parts<F> {
         F::of(shift.into()).mul_add(LN_2.get().high, length.ln())
     };
     [length, y.atan2(x)]
+}
+
+/// `e^z - 1`. Its real part can cancel.
+pub fn exp_m1<F: Precision>([x, y]: Parts<F>) -> Parts<F> {
+    let [re, im] = exp([x, y]);
+    if x.abs() < F::one() {
+        let fall = F::of(2.0) * (F::of(0.5) * y).sin().powi(2);
+        return [x.exp_m1().mul_add(F::one() - fall, -fall), im];
+    }
+    [re - F::one(), im]
+}
+
+/// `ln(1 + z)`. Its real part can cancel.
+pub fn ln_1p<F: Precision>([x, y]: Parts<F>) -> Parts<F> {
+    let ([length, angle], half) = (ln([F::one() + x, y]), F::of(0.5));
+    match x.abs() < half && y.abs() < F::one() {
+        true => [half * y.mul_add(y, x.mul_add(x, x + x)).ln_1p(), angle],
+        false => [length, angle],
+    }
+}
+
+/// The logarithm to base 2.
+pub fn log2<F: Precision>(z: Parts<F>) -> Parts<F> {
+    ln(z).map(|part| part * LOG2_E.get().high)
+}
+
+/// The logarithm to base 10.
+pub fn log10<F: Precision>(z: Parts<F>) -> Parts<F> {
+    ln(z).map(|part| part * LOG10_E.get().high)
+}
+
+/// `z / |z|`. A zero gives itself, and an infinite part beside a finite one gives ±1.
+pub fn sign<F: Precision>(z @ [x, y]: Parts<F>) -> Parts<F> {
+    let size = x.abs() + y.abs();
+    let [x, y] = match size {
+        _ if size.is_zero() => return z,
+        _ if is_infinite(z) && (x.is_finite() || y.is_finite()) => direction(z),
+        _ if size > MAX.get() => z.map(|part| part * F::of(0.5)),
+        _ if size < ROOT.get::<F>().recip() => z.map(|part| part * RESCALE.get()),
+        _ => z,
+    };
+    let length = hypot(x, y);
+    match length.is_infinite() {
+        true => [F::nan(); 2],
+        false => [x / length, y / length],
+    }
 }
 
 /// `(sinh x cos y, cosh x sin y)` if `odd`, and otherwise `(cosh x cos y, sinh x sin y)`.

@@ -8,6 +8,7 @@ pub mod complex;
 pub(crate) mod constants;
 pub mod half;
 pub mod integer;
+pub mod inverse;
 pub mod power;
 mod precision;
 pub mod real;
