@@ -13,6 +13,7 @@ Array = NDArray[Any]
 N = 4096
 SQUARE = (N, N)
 TAPS = (65, 65)
+TABLE = ~np.arange(256).astype("u1")
 
 
 def add_row(
@@ -119,7 +120,11 @@ add_row("cumulative_sum/rows", lambda a: a.cumsum(1))
 add_row("cumulative_sum/columns", lambda a: a.cumsum(0))
 add_row("sort", np.sort, [(N * N,)])
 add_row("sort/rows", np.sort)
+add_row("sort/rows_of_128", np.sort, [(N * N // 128, 128)])
+add_row("sort/f64", np.sort, [(N * N,)], "f8")
 add_row("sort/argsort", lambda a: np.argsort(a, stable=True), [(N * N,)])
 add_indexed_row("take", np.take, lambda x: (x * N * N).astype("i8"))
+add_indexed_row("take/table", lambda _, at: np.take(TABLE, at), lambda x: (x * 256).astype("u1"))
 add_indexed_row("compress", lambda a, mask: np.compress(mask, a), lambda x: x < 0.5)
 add_indexed_row("bincount", lambda _, at: np.bincount(at), lambda x: (x * 1024).astype("i4"))
+add_indexed_row("bincount/equal", lambda _, at: np.bincount(at), lambda x: x.astype("i4"))

@@ -67,10 +67,13 @@ def row_update(_: Any, a: Any, b: Any) -> Any:
 
 
 case("row_update", row_update, floats((4096, 4096), (4096, 4096)))
+case("row_update/odd", row_update, floats((4095, 4095), (4095, 4095)))
 case("cumulative_sum", lambda xp, a: xp.cumsum(a, 0), floats((LEN,)), "torch")
 case("cumulative_sum/rows", lambda xp, a: xp.cumsum(a, 1), floats(SQUARE), "torch")
+case("cumulative_sum/rows_of_16", lambda xp, a: xp.cumsum(a, 1), floats((LEN // 16, 16)), "torch")
 case("cumulative_sum/columns", lambda xp, a: xp.cumsum(a, 0), floats(SQUARE), "torch")
 case("sort", lambda xp, a: xp.sort(a), floats((LEN,)))
+case("sort/f64", lambda xp, a: xp.sort(a), lambda random: [random.random(LEN)])
 case("sort/argsort", lambda xp, a: xp.argsort(a), floats((LEN,)))
 case("sort/rows", lambda xp, a: xp.sort(a), floats(SQUARE))
 case("sort/rows_of_128", lambda xp, a: xp.sort(a), floats((LEN // 128, 128)))

@@ -55,12 +55,17 @@ pub(crate) fn cumulative_sum(bench: &Bench) -> Result {
 pub(crate) fn sort(bench: &Bench) -> Result {
     let (a, _) = input::<f32>(&[N, N], 1)?;
     let (all, mut sorted) = (a.flatten(), a.to_vec()?);
-    sorted
-        .chunks_mut(N)
-        .for_each(|row| row.sort_unstable_by(f32::total_cmp));
-    measure(bench.case("rows"), || a.sort(1), |at| sorted[at].into())?;
+    for (name, len) in [("rows_of_128", 128), ("rows", N)] {
+        let rows = a.reshape([N * N / len, len])?;
+        (sorted.chunks_mut(len)).for_each(|row| row.sort_unstable_by(f32::total_cmp));
+        measure(bench.case(name), || rows.sort(1), |at| sorted[at].into())?;
+    }
     sorted.sort_unstable_by(f32::total_cmp);
     measure(bench.row(), || all.sort(0), |at| sorted[at].into())?;
+    let (wide, _) = input::<f64>(&[N * N], 1)?;
+    let mut in_order = wide.to_vec()?;
+    in_order.sort_unstable_by(f64::total_cmp);
+    measure(bench.case("f64"), || wide.sort(0), |at| in_order[at])?;
     let work = |(): &mut ()| Ok(all.argsort(0)?.eval()?);
     let verify =
         |_: &mut (), order: Array<i64>| ensure_equal(&all.take(0, &order)?.to_vec()?, &sorted);
@@ -70,7 +75,15 @@ pub(crate) fn sort(bench: &Bench) -> Result {
 pub(crate) fn take(bench: &Bench) -> Result {
     let ((a, x), (indices, at)) = (input::<f32>(&[N * N], 1)?, below(N * N)?);
     let indices = indices.cast::<i64>().eval()?;
-    measure(bench.row(), || a.take(0, &indices), |n| x(at[n] as usize))
+    measure(bench.row(), || a.take(0, &indices), |n| x(at[n] as usize))?;
+    let (bytes, at) = below(256)?;
+    let bytes = bytes.cast::<u8>().eval()?;
+    let table = (!Array::<i32>::arange(a.device(), 0, 256, 1)?.cast::<u8>()).eval()?;
+    measure(
+        bench.case("table"),
+        || table.take(0, &bytes),
+        |n| (255 - at[n]).into(),
+    )
 }
 
 pub(crate) fn compress(bench: &Bench) -> Result {
@@ -81,9 +94,12 @@ pub(crate) fn compress(bench: &Bench) -> Result {
 }
 
 pub(crate) fn bincount(bench: &Bench) -> Result {
-    let ((labels, host), mut counts) = (below(1024)?, [0; 1024]);
-    host.iter().for_each(|&label| counts[label as usize] += 1);
-    let work = |(): &mut ()| Ok(labels.bincount(1024)?.eval()?);
-    let verify = |_: &mut (), result: Array<i64>| ensure_equal(&result.to_vec()?, &counts);
-    against_numpy(bench.row().contender("ours", (), work, verify)).measure()
+    for (row, end) in [(bench.row(), 1024), (bench.case("equal"), 1)] {
+        let ((labels, host), mut counts) = (below(end)?, [0; 1024]);
+        host.iter().for_each(|&label| counts[label as usize] += 1);
+        let work = |(): &mut ()| Ok(labels.bincount(1024)?.eval()?);
+        let verify = |_: &mut (), result: Array<i64>| ensure_equal(&result.to_vec()?, &counts);
+        against_numpy(row.contender("ours", (), work, verify)).measure()?;
+    }
+    Ok(())
 }

@@ -17,9 +17,17 @@ fn at_least<'a>(bench: &'a Bench, speed: f64, peer: &str) -> Row<'a> {
     bench.row().target(TargetRatio::speed_at_least(speed, peer))
 }
 
-/// Each of 200 rows becomes half of the one before, plus a row of another array.
+fn ahead_of_torch(row: Row<'_>) -> Row<'_> {
+    row.target(TargetRatio::speed_at_least(1.0, "torch"))
+}
+
 pub(crate) fn row_update(bench: &Bench) -> Result {
-    const SIDE: usize = 4096;
+    update_rows::<4096>(at_least(bench, 3.0, "cupy"))?;
+    cases(bench, &[("odd", &update_rows::<4095>)])
+}
+
+/// Each of 200 rows becomes half of the one before, plus a row of another array.
+fn update_rows<const SIDE: usize>(row: Row<'_>) -> Result {
     let (start, b) = (
         Input::<f32>::new(&[SIDE; 2], 1)?,
         Input::<f32>::new(&[SIDE; 2], 2)?,
@@ -40,7 +48,7 @@ pub(crate) fn row_update(bench: &Bench) -> Result {
         _ => start.at(at),
     };
     let verify = |a: &mut Array<f32>, ()| check(&a.to_vec()?, &expected);
-    (at_least(bench, 3.0, "cupy").contender("ours", start.array.clone(), work, verify)).measure()
+    (row.contender("ours", start.array.clone(), work, verify)).measure()
 }
 
 pub(crate) fn cumulative_sum(bench: &Bench) -> Result {
@@ -58,8 +66,11 @@ pub(crate) fn cumulative_sum(bench: &Bench) -> Result {
     cases(
         bench,
         &[
-            ("rows", &|row| along(row, &SQUARE, 1)),
-            ("columns", &|row| along(row, &SQUARE, 0)),
+            ("rows", &|row| along(ahead_of_torch(row), &SQUARE, 1)),
+            ("rows_of_16", &|row| {
+                along(ahead_of_torch(row), &[LEN / 16, 16], 1)
+            }),
+            ("columns", &|row| along(ahead_of_torch(row), &SQUARE, 0)),
         ],
     )
 }
@@ -88,6 +99,11 @@ pub(crate) fn sort(bench: &Bench) -> Result {
     rows_of(at_least(bench, 0.9, "cupy"), LEN)?;
     rows_of(case("rows"), 8192)?;
     rows_of(case("rows_of_128"), 128)?;
+    // The lower digits are random too, but too small to change what the numbers round to.
+    let noise = Array::<f64>::uniform(a.array.device(), [LEN], 2)? * 1e-8 + 1.0;
+    let wide = (a.array.cast::<f64>() * noise).eval()?;
+    let verify = |_: &mut (), sorted: Array<f64>| is_sorted(&sorted.cast().to_vec()?, LEN);
+    (case("f64").contender("ours", (), evaluator(|| wide.sort(0)), verify)).measure()?;
     let verify =
         |_: &mut (), order: Array<i64>| is_sorted(&a.array.take(0, &order)?.to_vec()?, LEN);
     (case("argsort").contender("ours", (), evaluator(|| a.array.argsort(0)), verify)).measure()
@@ -126,5 +142,5 @@ pub(crate) fn bincount(bench: &Bench) -> Result {
         ours(row, || labels.bincount(1024), |bin| Wide::from(counts[bin])).measure()
     };
     count(at_least(bench, 4.0, "torch"), 1024)?;
-    cases(bench, &[("equal", &|row| count(row, 1))])
+    cases(bench, &[("equal", &|row| count(ahead_of_torch(row), 1))])
 }
