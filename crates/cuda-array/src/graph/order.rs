@@ -106,7 +106,10 @@ impl Expr {
     /// NumPy's default quantile of floats, or without a share the median.
     pub(crate) fn quantile(&self, over: &Over, share: Option<f64>) -> Result<Self> {
         let q = share.unwrap_or(0.5);
-        require!((0.0..=1.0).contains(&q), "quantile: {q} is not from 0 to 1");
+        require!(
+            (0.0..=1.0).contains(&q),
+            "quantile: {q} is not from 0 to 1; divide a percentile by 100"
+        );
         let (count, nan) = (over.count, inexact_scalar(self.element, f64::NAN));
         if count == 0 {
             return Ok(Self::constant(&self.device, &over.shape, nan));
