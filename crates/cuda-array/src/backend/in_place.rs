@@ -1,5 +1,7 @@
 //! An element-wise kernel that writes a stretch of a buffer, and may read other stretches of it.
 
+use std::ops::Range;
+
 use cuda_kernel_ir::ScalarType;
 use cuda_kernel_ir::fused::{Form, FusedKernel, Operation};
 use cuda_kernel_ir::jobs::{Job, Paste, PasteAxis};
@@ -26,10 +28,42 @@ pub(crate) struct InPlace {
     pub(crate) first: usize,
 }
 
+/// Where the bytes of an input lie, once the part that is written has been cut out of the target.
+pub(super) enum Found<'a> {
+    Elsewhere(&'a Storage, Range<usize>),
+    Before(Range<usize>),
+    After(Range<usize>),
+}
+
 impl InPlace {
+    /// The bytes of the target that are written, unless some of them are also read.
+    pub(super) fn written_apart(&self) -> Option<Range<usize>> {
+        let (count, size) = (self.kernel.domain[0], self.element.size());
+        let mut own = self.inputs.iter().filter(|input| input.storage.is_none());
+        own.all(|input| input.first.abs_diff(self.first) >= count)
+            .then(|| self.first * size..(self.first + count) * size)
+    }
+
+    /// Finds an input that is [apart](Self::written_apart) from what is written.
+    pub(super) fn find(&self, number: usize) -> Found<'_> {
+        let (count, size) = (
+            self.kernel.domain[0],
+            self.kernel.structure.inputs[number].size(),
+        );
+        let bytes = |first: usize| first * size..(first + count) * size;
+        match self.inputs[number] {
+            Stretch {
+                storage: Some(ref other),
+                first,
+            } => Found::Elsewhere(other, bytes(first)),
+            Stretch { first, .. } if first < self.first => Found::Before(bytes(first)),
+            Stretch { first, .. } => Found::After(bytes(first - self.first - count)),
+        }
+    }
+
     /// Computes the new elements in a buffer of their own, and copies them to the target.
     pub(super) fn run_through_copy(
-        mut self,
+        &mut self,
         backend: &(impl Backend + ?Sized),
         target: &mut Storage,
     ) -> Result<()> {

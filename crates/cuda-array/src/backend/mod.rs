@@ -82,7 +82,7 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     fn run_job(&self, job: &Job, inputs: &[&Storage], outputs: &mut [Storage]) -> Result<()>;
 
     /// Changes a stretch of `target`, which is unshared. All that is read is read first.
-    fn run_in_place(&self, work: InPlace, target: &mut Storage) -> Result<()> {
+    fn run_in_place(&self, work: &mut InPlace, target: &mut Storage) -> Result<()> {
         work.run_through_copy(self, target)
     }
 

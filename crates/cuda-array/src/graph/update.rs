@@ -20,10 +20,26 @@ use crate::slice::{Run, Slice};
 /// How many of a source's pending nodes are searched for views of the target.
 const SEARCHED_NODES: usize = 256;
 
+/// The first of the elements that `runs` take from `shape`, if they lie side by side and in order.
+fn stretch_start(runs: &[Run], shape: &[usize]) -> Option<usize> {
+    let (mut first, mut stride, mut count) = (0, 1, 1);
+    for (run, &extent) in runs.iter().zip(shape).rev() {
+        let len = run.len.unwrap_or(1);
+        if len > 1 && (run.step != 1 || count != stride) {
+            return None;
+        }
+        (first, stride, count) = (first + run.first * stride, stride * extent, count * len);
+    }
+    Some(first)
+}
+
 impl Expr {
     /// This node without leading axes of extent 1 beyond the rank of `shape`, to which it must
     /// broadcast.
-    fn fitted(&self, name: &str, shape: &[usize]) -> Result<Self> {
+    fn fitted(self, name: &str, shape: &[usize]) -> Result<Self> {
+        if self.shape[..] == *shape {
+            return Ok(self);
+        }
         let (extra, own) = self.shape.split_at(self.rank().saturating_sub(shape.len()));
         require!(
             extra.iter().all(|&extent| extent == 1)
@@ -39,7 +55,6 @@ impl Expr {
         let runs = self.resolve_slices("assign", 0, slices)?;
         let shape: Dims = runs.iter().filter_map(|run| run.len).collect();
         let source = value.fitted("assign", &shape)?;
-        drop(value);
         let count: usize = shape.iter().product();
         if count == 0 {
             return Ok(());
@@ -49,6 +64,14 @@ impl Expr {
             planner::evaluate(&[&whole])?;
             *self = whole;
             return Ok(());
+        }
+
+        if let Some(first) = stretch_start(&runs, &self.shape).filter(|_| source.len == count) {
+            planner::evaluate(&[self])?;
+            if let Some(work) = &mut planner::in_place(&source, self, first) {
+                drop(source);
+                return self.overwrite(|backend, target| backend.run_in_place(work, target));
+            }
         }
 
         let mut paste = Paste {
@@ -74,13 +97,6 @@ impl Expr {
             }
         }
         drop(from);
-        if matches!(paste.axes[..], [] | [PasteAxis { from: 1, to: 1, .. }]) {
-            planner::evaluate(&[self])?;
-            if let Some(work) = planner::in_place(&source, self, paste.start) {
-                drop(source);
-                return self.overwrite(|backend, target| backend.run_in_place(work, target));
-            }
-        }
         self.change(&Job::Paste(paste), smallvec![source])
     }
 
@@ -115,7 +131,6 @@ impl Expr {
             one if one.len == 1 => (Source::Same, one),
             many => (Source::Each, many.stretch(&shape)),
         };
-        drop(value);
         // Devices add atomically only to numbers of 32 bits or more.
         if adds && self.element.size() < 4 {
             let wide = row(self.element).compute;

@@ -136,24 +136,29 @@ impl Expr {
             slices.len(),
             self.shape
         );
-        let mut runs: SmallVec<[Run; 4]> = self.shape.iter().map(|&n| Run::range(0, n)).collect();
-        for (axis, slice) in (first..).zip(slices) {
-            runs[axis] = slice.resolve(axis, &self.shape)?;
+        let mut runs = SmallVec::new();
+        for (axis, &extent) in self.shape.iter().enumerate() {
+            runs.push(match slices.get(axis.wrapping_sub(first)) {
+                Some(slice) => slice.resolve(axis, &self.shape)?,
+                None => Run::range(0, extent),
+            });
         }
         Ok(runs)
     }
 
     /// Takes one run from each axis.
     fn slice(&self, runs: &[Run]) -> Self {
-        let shape: Dims = runs.iter().filter_map(|run| run.len).collect();
-        let mut axes = 0..;
-        let rows = runs
-            .iter()
-            .map(|run| match run.len.and_then(|_| axes.next()) {
-                Some(axis) => row(shape.len(), axis, run.step, run.first as i64),
-                None => fixed_row(shape.len(), run.first as i64),
-            });
-        self.view(&shape, rows.collect(), None)
+        let rank = runs.iter().filter(|run| run.len.is_some()).count();
+        let (mut shape, mut rows) = (Dims::new(), Rows::new());
+        for run in runs {
+            let mut form = fixed_row(rank, run.first as i64);
+            if let Some(len) = run.len {
+                form.steps[shape.len()] = run.step;
+                shape.push(len);
+            }
+            rows.push(form);
+        }
+        self.view(&shape, rows, None)
     }
 
     /// Takes `pick(axis, extent)` from each axis for which it gives a run, and all of the others.

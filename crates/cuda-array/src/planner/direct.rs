@@ -14,7 +14,6 @@ use super::emit::element_wise;
 use super::step::Inputs;
 use crate::backend::{InPlace, Storage, Stretch};
 use crate::graph::{Expr, Op, View};
-use crate::shape::dense_steps;
 
 /// The most nodes, which also bounds the depth of the calls.
 const MAX_NODES: usize = 24;
@@ -25,35 +24,43 @@ const USUAL_NODES: usize = 16;
 /// such an expression. Nothing else may hold its pending nodes, so that dropping it ends their hold on
 /// the target.
 pub(crate) fn in_place(source: &Expr, target: &Expr, first: usize) -> Option<InPlace> {
-    let (mut kernel, mut inputs) = (FusedKernel::default(), Inputs::new());
-    let (own, mut firsts) = (target.value()?, Firsts::new());
-    if source.value().is_some()
-        || !Direct::fill(source, &mut kernel, &mut inputs, Some(&mut firsts))
-    {
-        return None;
-    }
-    let inputs = inputs.into_iter().zip(firsts);
-    let inputs = inputs.map(|(storage, first)| Stretch {
-        storage: (!storage.is(own)).then_some(storage),
-        first,
-    });
-    Some(InPlace {
-        kernel,
-        inputs: inputs.collect(),
+    let (own, mut inputs, mut firsts) = (target.value()?, Inputs::new(), Firsts::new());
+    let mut work = InPlace {
+        kernel: FusedKernel::default(),
+        inputs: SmallVec::new(),
         element: target.element,
         len: target.len,
         first,
-    })
+    };
+    if source.value().is_some()
+        || !Direct::fill(source, &mut work.kernel, &mut inputs, Some(&mut firsts))
+    {
+        return None;
+    }
+    for (storage, &first) in inputs.into_iter().zip(&firsts) {
+        let storage = (!storage.is(own)).then_some(storage);
+        work.inputs.push(Stretch { storage, first });
+    }
+    Some(work)
 }
 
 /// Where a view of `shape` starts in `source`, if its elements lie there side by side and in order.
-fn stretch_start(view: &View, shape: &[usize], source: &Expr) -> Option<usize> {
-    let strides = dense_steps(&source.shape);
-    let rows = || view.rows.iter().zip(&strides);
-    let step = |axis: usize| -> i64 { rows().map(|(row, by)| row.steps[axis] * by).sum() };
-    let mut dense = dense_steps(shape).into_iter().enumerate();
-    (view.padding.is_none() && dense.all(|(axis, dense)| shape[axis] == 1 || step(axis) == dense))
-        .then(|| rows().map(|(row, by)| row.offset * by).sum::<i64>() as usize)
+fn view_start(view: &View, shape: &[usize], source: &Expr) -> Option<usize> {
+    let address = |term: &dyn Fn(&Form) -> i64| {
+        let rows = view.rows.iter().zip(&source.shape);
+        rows.fold(0, |outer, (row, &extent)| outer * extent as i64 + term(row))
+    };
+    if view.padding.is_some() {
+        return None;
+    }
+    let mut dense = 1;
+    for (axis, &extent) in shape.iter().enumerate().rev() {
+        if extent > 1 && address(&|row| row.step(axis)) != dense {
+            return None;
+        }
+        dense *= extent as i64;
+    }
+    Some(address(&|row| row.offset) as usize)
 }
 
 /// The first element that is read of each input.
@@ -134,7 +141,7 @@ impl<'a> Direct<'a> {
                 let recipe = recipe.as_ref()?;
                 let operation = match (&recipe.op, &recipe.operands[..]) {
                     (Op::View(view), [source]) if self.firsts.is_some() => {
-                        let first = stretch_start(view, &expr.shape, source)?;
+                        let first = view_start(view, &expr.shape, source)?;
                         self.load(source, source.value()?, first)
                     }
                     (op, operands) => self.compute(op, operands, &mut generation)?,

@@ -28,7 +28,8 @@ use smallvec::SmallVec;
 use self::fft::Transforms;
 use self::memory::{Buffer, Pool};
 use self::workers::Workers;
-use super::{Backend, HostVec, Storage};
+use super::in_place::Found;
+use super::{Backend, HostVec, InPlace, Storage};
 use crate::error::{Error, Result};
 use crate::routines::fft::{Fft, FftBatch};
 use crate::routines::matmul::{Matmul, MatmulBatch};
@@ -105,6 +106,23 @@ impl Backend for CpuBackend {
         let inputs: SmallVec<[_; 3]> = inputs.iter().map(|input| contents(input)).collect();
         let mut outputs: SmallVec<[_; 2]> = outputs.iter_mut().map(contents_mut).collect();
         jobs::run(job, &inputs, &mut outputs, &self.pool)
+    }
+
+    fn run_in_place(&self, work: &mut InPlace, target: &mut Storage) -> Result<()> {
+        let Some(written) = work.written_apart() else {
+            return work.run_through_copy(self, target);
+        };
+        let (before, rest) = contents_mut(target).split_at_mut(written.start);
+        let (output, after) = rest.split_at_mut(written.len());
+        let mut inputs = SmallVec::<[&[u8]; 4]>::new();
+        for number in 0..work.inputs.len() {
+            inputs.push(match work.find(number) {
+                Found::Elsewhere(other, bytes) => &contents(other)[bytes],
+                Found::Before(bytes) => &before[bytes],
+                Found::After(bytes) => &after[bytes],
+            });
+        }
+        kernel::run(&work.kernel, &inputs, &mut [output])
     }
 
     fn has_routine(&self, routine: &dyn Routine) -> bool {

@@ -174,7 +174,7 @@ impl Backend for Cuda {
         self.launch_job(job, inputs, &mut outputs.iter_mut().map(bytes_mut))
     }
 
-    fn run_in_place(&self, work: InPlace, target: &mut Storage) -> Result<()> {
+    fn run_in_place(&self, work: &mut InPlace, target: &mut Storage) -> Result<()> {
         self.launch_in_place(work, target)
     }
 

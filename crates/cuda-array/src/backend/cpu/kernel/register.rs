@@ -1,6 +1,17 @@
 //! Scratch memory that suits every element type.
 
+use std::cell::Cell;
+use std::mem;
+
 use crate::backend::cpu::memory::LINE;
+
+/// The most that a thread keeps of a register.
+const MOST_SPARE: usize = 64 << 10;
+
+thread_local! {
+    /// The memory of an earlier register. Clearing new memory takes as long as a kernel of one row.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 /// Bytes that start a cache line, and whose length can change without their being cleared.
 ///
@@ -20,7 +31,10 @@ impl Register {
     /// Sets the length and returns the contents, which are unspecified if they grow.
     pub(super) fn resized(&mut self, len: usize) -> &mut [u8] {
         if len + LINE > self.memory.len() {
-            self.memory.resize(len + LINE, 0);
+            if self.memory.is_empty() {
+                self.memory = SPARE.try_with(Cell::take).unwrap_or_default();
+            }
+            self.memory.resize(self.memory.len().max(len + LINE), 0);
             self.start = self.memory.as_ptr().addr().wrapping_neg() % LINE;
         }
         self.len = len;
@@ -29,6 +43,14 @@ impl Register {
 
     pub(super) fn set(&mut self, bytes: &[u8]) {
         self.resized(bytes.len()).copy_from_slice(bytes);
+    }
+}
+
+impl Drop for Register {
+    fn drop(&mut self) {
+        if (1..=MOST_SPARE).contains(&self.memory.len()) {
+            _ = SPARE.try_with(|spare| spare.set(mem::take(&mut self.memory)));
+        }
     }
 }
 
