@@ -58,6 +58,9 @@ thread_local! {
     static MADE: Cell<u64> = const { Cell::new(0) };
 }
 
+/// Up to this depth, nodes are freed by recursion, which is quicker than a loop.
+const SHALLOW: u32 = 8;
+
 /// A handle to a node.
 #[derive(Clone)]
 pub(crate) struct Expr(Arc<Node>);
@@ -148,13 +151,12 @@ impl Expr {
         device: &ArrayDevice,
         element: ScalarType,
         shape: &[usize],
-        op: Op,
-        operands: &[&Expr],
+        mut op: Op,
+        mut operands: &[&Expr],
     ) -> Self {
-        let (op, operands) = match shape.contains(&0) {
-            true => (Op::Constant(Scalar::zero(element)), &[][..]),
-            false => (op, operands),
-        };
+        if shape.contains(&0) {
+            (op, operands) = (Op::Constant(Scalar::zero(element)), &[]);
+        }
         let (mut depth, mut owned) = (0, SmallVec::new());
         for &operand in operands {
             depth = operand.pending_depth().max(depth);
@@ -294,9 +296,13 @@ impl Node {
     }
 }
 
-/// Frees the operands in a loop, because a chain may be deeper than the stack.
+/// Frees the operands of a deep node in a loop, because a chain may be deeper than the stack.
 impl Drop for Node {
+    #[inline]
     fn drop(&mut self) {
+        if self.depth <= SHALLOW {
+            return;
+        }
         let mut orphans = self.take_operands();
         while let Some(Expr(node)) = orphans.pop() {
             if let Some(mut node) = Arc::into_inner(node) {

@@ -53,7 +53,10 @@ impl Expr {
     pub(crate) fn assign(&mut self, slices: &[Slice], value: Self) -> Result<()> {
         self.require_same_device("assign", &value)?;
         let runs = self.resolve_slices("assign", 0, slices)?;
-        let shape: Dims = runs.iter().filter_map(|run| run.len).collect();
+        let mut shape = Dims::new();
+        runs.iter()
+            .flat_map(|run| run.len)
+            .for_each(|len| shape.push(len));
         let source = value.fitted("assign", &shape)?;
         let count: usize = shape.iter().product();
         if count == 0 {
