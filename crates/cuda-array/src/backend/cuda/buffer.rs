@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cuda_driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
+use cuda_driver::{DeviceBuffer, DeviceSliceMut};
 
 use super::Cuda;
 use crate::backend::Storage;
@@ -100,11 +100,6 @@ impl Cuda {
             spares,
         })
     }
-}
-
-/// The memory of each input, by its number.
-pub(super) fn whole<'a>(inputs: &'a [&Storage]) -> impl Fn(usize) -> DeviceSlice<'a, u8> {
-    |number| inputs[number].get::<Buffer>().memory().into()
 }
 
 /// The memory of an output.

@@ -8,7 +8,7 @@ use cuda_driver::{DeviceBuffer, DeviceSliceMut, Stream};
 use cuda_kernel_ir::Profile;
 use smallvec::SmallVec;
 
-use super::buffer::{Buffer, whole};
+use super::buffer::Buffer;
 use super::{Cuda, FromBufferError};
 use crate::backend::Storage;
 use crate::element::type_of;
@@ -184,7 +184,7 @@ impl Cuda {
                     ..self.shared.profile
                 };
                 let inputs: SmallVec<[&Storage; 8]> = inputs.iter().collect();
-                self.launch(kernel, &profile, &whole(&inputs), &mut iter::once(output))
+                self.launch(kernel, &profile, &inputs, &mut iter::once(output))
             }
             Work::Routine(call) => {
                 let mut only = Some(output.slice_mut(..));

@@ -1,6 +1,6 @@
 //! Compiles and launches fused kernels and jobs.
 
-use cuda_driver::{ArgumentList, DeviceSlice, DeviceSliceMut, Dynamic, LaunchConfig};
+use cuda_driver::{ArgumentList, DeviceSliceMut, Dynamic, LaunchConfig};
 use cuda_kernel_ir::fused::FusedKernel;
 use cuda_kernel_ir::jobs::Job;
 use cuda_kernel_ir::launch::{self, Access, Argument, Generated, compiler_options};
@@ -9,7 +9,7 @@ use cuda_nvrtc::{Compile, Options, Program};
 use smallvec::SmallVec;
 
 use super::Cuda;
-use super::buffer::whole;
+use super::buffer::Buffer;
 use crate::backend::Storage;
 use crate::backend::generated::Prepared;
 use crate::error::Result;
@@ -19,11 +19,11 @@ pub(super) type Function = cuda_driver::Kernel<Dynamic>;
 
 impl Cuda {
     /// Each output has room for [`FusedKernel::output_len`] elements, aligned as `profile` says.
-    pub(super) fn launch<'a>(
+    pub(super) fn launch(
         &self,
         kernel: &FusedKernel,
         profile: &Profile,
-        inputs: &dyn Fn(usize) -> DeviceSlice<'a, u8>,
+        inputs: &[&Storage],
         outputs: &mut dyn Iterator<Item = DeviceSliceMut<'_, u8>>,
     ) -> Result<()> {
         let prepared = self
@@ -45,24 +45,17 @@ impl Cuda {
         let prepared = kernels.prepare(job, profile, |generated| self.compile(generated))?;
         // SAFETY: the functions were generated for these launches, the buffers have the lengths that
         // the job gives, and every index that is read from one is checked.
-        unsafe {
-            self.run_launches(
-                &prepared,
-                job.parameter().as_slice(),
-                &whole(inputs),
-                outputs,
-            )
-        }
+        unsafe { self.run_launches(&prepared, job.parameter().as_slice(), inputs, outputs) }
     }
 
     /// # Safety
     /// Each function takes the arguments of its launch. On that grid it stays within these buffers,
     /// and writes only those that the launch says it does.
-    unsafe fn run_launches<'a>(
+    unsafe fn run_launches(
         &self,
         prepared: &Prepared<Function>,
         parameters: &[Scalar],
-        inputs: &dyn Fn(usize) -> DeviceSlice<'a, u8>,
+        inputs: &[&Storage],
         outputs: &mut dyn Iterator<Item = DeviceSliceMut<'_, u8>>,
     ) -> Result<()> {
         let scratch = prepared
@@ -100,7 +93,7 @@ impl Cuda {
                     Argument::Buffer(launch::Buffer::Record, access) => (record_slot, access),
                     Argument::Buffer(launch::Buffer::Input(number), access) => {
                         assert_eq!(access, Access::Read, "an input is shared");
-                        arguments.read(inputs(number));
+                        arguments.read(inputs[number].get::<Buffer>().memory());
                         continue;
                     }
                     Argument::Parameter(number) => {
@@ -126,7 +119,7 @@ impl Cuda {
         Ok(())
     }
 
-    fn compile(&self, generated: &Generated) -> Result<Vec<Function>> {
+    pub(super) fn compile(&self, generated: &Generated) -> Result<Vec<Function>> {
         let options = compiler_options(generated.dialect)
             .iter()
             .fold(Options::new(), |all, &one| all.raw(one));
@@ -159,7 +152,7 @@ impl crate::backend::written::Compiler for Cuda {
         let prepared = kernels.prepare(kernel, profile, |generated| self.compile(generated))?;
         let outputs = &mut outputs.iter_mut().map(super::buffer::bytes_mut);
         // SAFETY: as the caller promises.
-        unsafe { self.run_launches(&prepared, &[], &whole(inputs), outputs) }
+        unsafe { self.run_launches(&prepared, &[], inputs, outputs) }
     }
 }
 
@@ -183,7 +176,7 @@ mod tests {
             |prepared, parameters, input, output| {
                 let outputs = &mut std::iter::once(bytes_mut(output));
                 // SAFETY: the functions were written for these launches and buffers.
-                unsafe { cuda.run_launches(prepared, parameters, &whole(&[input]), outputs) }
+                unsafe { cuda.run_launches(prepared, parameters, &[input], outputs) }
             },
         )
     }

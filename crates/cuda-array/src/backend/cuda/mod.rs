@@ -22,7 +22,7 @@ use cuda_kernel_ir::jobs::Job;
 use cuda_kernel_ir::{Profile, ScalarType};
 use smallvec::SmallVec;
 
-use self::buffer::{Buffer, Spares, bytes_mut, whole};
+use self::buffer::{Buffer, Spares, bytes_mut};
 pub use self::elements::DeviceElements;
 pub use self::refusal::FromBufferError;
 use super::generated::{KernelCache, Record, generate, planner_bytes};
@@ -165,7 +165,7 @@ impl Backend for Cuda {
         self.launch(
             kernel,
             &self.shared.profile,
-            &whole(inputs),
+            inputs,
             &mut outputs.iter_mut().map(bytes_mut),
         )
     }
