@@ -1,7 +1,8 @@
 //! A scan of one value from each thread of a group.
 
-use super::passes::{Body, Steps, thread};
-use crate::thread::{Build, Expr, Name, Operand, Place, Type};
+use super::passes::{Body, Steps, index, thread};
+use crate::Dialect;
+use crate::thread::{Build, Expr, Name, Operand, Place, Shuffle, Type, WARP};
 
 /// How many values a thread combines between two barriers.
 const FAN: usize = 4;
@@ -97,16 +98,64 @@ impl GroupScan {
             (half, gap) = (self.threads - half, gap * FAN);
         }
     }
+}
 
-    /// The sum of the earlier threads' numbers, and that of all.
-    pub(super) fn sums(&self, body: &mut Body, number: &Expr) -> [Expr; 2] {
-        let add = |a: &[Expr], b: &[Expr]| vec![&a[0] + &b[0]];
-        let scanned = self.run(body, vec![number.clone()], |back| thread().ge(back), add);
-        let last = super::passes::index(self.threads - 1);
-        [
-            &scanned.of(thread())[0] - number,
-            scanned.of(last).remove(0),
-        ]
+/// A scan of whole numbers, which may be added in any order.
+pub(super) enum GroupSum {
+    InMemory(GroupScan),
+    /// Each warp adds its own by shuffles, which leaves one barrier. It holds the warps' totals.
+    ByWarps(Name, Place, usize),
+}
+
+impl GroupSum {
+    pub(super) fn declare(
+        body: &mut Body,
+        name: &'static str,
+        ty: Type,
+        threads: usize,
+        dialect: Dialect,
+    ) -> Self {
+        match dialect == Dialect::Cuda && threads.is_multiple_of(WARP) {
+            true => Self::ByWarps(
+                name.into(),
+                body.shared(name, ty, threads / WARP),
+                threads / WARP,
+            ),
+            false => Self::InMemory(GroupScan::declare(body, name, &[ty], threads)),
+        }
+    }
+
+    /// The sum of the earlier threads' numbers, and that of all. A barrier must lie between reading
+    /// them and the next sum.
+    pub(super) fn run(&self, body: &mut Body, number: &Expr) -> [Expr; 2] {
+        let (name, totals, warps) = match self {
+            Self::ByWarps(name, totals, warps) => (name, totals, *warps),
+            Self::InMemory(scan) => {
+                let add = |a: &[Expr], b: &[Expr]| vec![&a[0] + &b[0]];
+                let scanned = scan.run(body, vec![number.clone()], |back| thread().ge(back), add);
+                let all = scanned.of(index(scan.threads - 1)).remove(0);
+                return [&scanned.of(thread())[0] - number, all];
+            }
+        };
+        let (own, lane) = (
+            body.mutable(name.and("own"), number.clone()),
+            thread() % WARP,
+        );
+        for gap in (0..WARP.ilog2()).map(|level| 1usize << level) {
+            let earlier = body.shuffle(name.and(("back", gap)), own.load(), Shuffle::Before, gap);
+            body.store(&own, own.load() + lane.ge(gap).select(earlier, 0));
+        }
+        body.when(lane.equals(WARP - 1), |body| {
+            body.store(&totals.at(thread() / WARP), own.load())
+        });
+        body.barrier();
+        let all = body.mutable(name.and("all"), Expr::whole(number.ty(), 0));
+        body.each(warps, |body, warp| {
+            let total = body.define("warp_total", totals.at(&warp).load());
+            body.store(&all, all.load() + &total);
+            body.store(&own, own.load() + warp.lt(thread() / WARP).select(total, 0));
+        });
+        [own.load() - number, all.load()]
     }
 }
 

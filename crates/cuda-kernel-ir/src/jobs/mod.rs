@@ -3,7 +3,7 @@
 //!
 //! A [`Job`] says what is to be done to dense buffers, none of which is empty. Its schedule is
 //! written straight in the [thread form](crate::thread), as one or more *passes*, each of which is a
-//! launch. They use barriers and atomics but no shuffles, and only on CUDA does a group wait for
+//! launch. They use barriers and atomics. Only on CUDA do they shuffle, or does a group wait for
 //! another, so they run on any device.
 //!
 //! | word | meaning |

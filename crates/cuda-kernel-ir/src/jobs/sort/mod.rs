@@ -8,7 +8,7 @@
 mod rank;
 
 use self::rank::{BEYOND, BYTES_EACH, ITEMS, RESIDENTS, Ranker, origin, word};
-use super::group::GroupScan;
+use super::group::GroupSum;
 use super::keys::{key, key_type};
 use super::passes::{Body, Pass, Passes, Steps, Tile, group, index, lesser, moved, thread};
 use super::{Lines, Scan, ScanOp};
@@ -141,7 +141,7 @@ impl Sort {
             (tile.len() / self.len).min(self.rows),
             8 * self.element.size(),
         );
-        let parts = key_bits.div_ceil(16);
+        let (parts, dialect) = (key_bits.div_ceil(16), passes.profile.dialect);
         let mut pass = passes.pass("sort", self.rows.div_ceil(together), tile.threads);
         pass.residents = RESIDENTS;
         let keys = Keys::new(self, &mut pass, Input(0));
@@ -156,7 +156,7 @@ impl Sort {
         ]
         .map(|(name, number)| pass.index(name, number));
         pass.run(|body| {
-            let ranker = Ranker::declare(body, tile);
+            let ranker = Ranker::declare(body, tile, dialect);
             let start = body.define("start", group() * &span);
             let count = body.define("count", lesser(total - &start, span));
             body.striped(tile, |body, _, slot| {
@@ -278,6 +278,7 @@ impl Sort {
     ) -> Result<()> {
         let (tile, word_type, element) = (round.tile, passes.index_type(), moved(self.element));
         let groups = self.rows * self.len.div_ceil(tile.len());
+        let dialect = passes.profile.dialect;
         let mut pass = passes.pass("sort_spread", groups, tile.threads);
         pass.residents = RESIDENTS;
         let share = Share::new(self, &mut pass, round);
@@ -295,10 +296,10 @@ impl Sort {
             )
         });
         pass.run(|body| {
-            let ranker = Ranker::declare(body, tile);
+            let ranker = Ranker::declare(body, tile, dialect);
             let staged = body.shared("staged", U32, tile.len());
             let starts = body.shared("starts", Type::Index, tile.threads);
-            let across = GroupScan::declare(body, "digits", &[Type::Index], tile.threads);
+            let across = GroupSum::declare(body, "digits", Type::Index, tile.threads, dialect);
             let ([row, start, count], held) = share.read(body);
 
             // An element goes after the row's lesser digits and the earlier tiles' equal ones. Its
@@ -311,7 +312,7 @@ impl Sort {
             let earlier = body.define("equal", start.gt(0).select(sum(group() - 1), 0));
             let all = sum((group() / &share.tiles + 1) * &share.tiles - 1);
             let others = body.define("others", all - (sum(group()) - &earlier));
-            let [lesser_digits, _] = across.sums(body, &others);
+            let [lesser_digits, _] = across.run(body, &others);
             body.store(&starts.at(thread()), &row + lesser_digits + earlier);
 
             body.striped(tile, |body, u, slot| {

@@ -8,8 +8,9 @@
 //! and spreads those over eight *counters*, whose halves are for values 8 apart. The counters lie
 //! in order of value and then of thread, so their running sum is where each thread's items go.
 
+use crate::Dialect;
 use crate::ScalarType::{U32, U64};
-use crate::jobs::group::GroupScan;
+use crate::jobs::group::GroupSum;
 use crate::jobs::passes::{Body, Steps, Tile, thread};
 use crate::thread::{Build, Expr, Place, Rounds, Type, Unroll};
 
@@ -28,7 +29,7 @@ pub(super) struct Ranker {
     /// A word for each place of the tile.
     pub(super) words: Place,
     counters: Place,
-    across: GroupScan,
+    across: GroupSum,
 }
 
 pub(super) fn word(part: Expr, place: &Expr) -> Expr {
@@ -41,12 +42,12 @@ pub(super) fn origin(word: Expr) -> Expr {
 }
 
 impl Ranker {
-    pub(super) fn declare(body: &mut Body, tile: Tile) -> Self {
+    pub(super) fn declare(body: &mut Body, tile: Tile, dialect: Dialect) -> Self {
         Self {
             tile,
             words: body.shared("words", U32, tile.len()),
             counters: body.shared("counters", U32, COUNTERS * tile.threads),
-            across: GroupScan::declare(body, "ranks", &[U32.into()], tile.threads),
+            across: GroupSum::declare(body, "ranks", U32.into(), tile.threads, dialect),
         }
     }
 
@@ -92,7 +93,7 @@ impl Ranker {
                 body.store(&partial.at(&u), sum.load());
                 body.store(&sum, sum.load() + raked(&u).load());
             });
-            let [before, all] = self.across.sums(body, &sum.load());
+            let [before, all] = self.across.run(body, &sum.load());
             // The upper halves come after all the lower ones.
             let before = body.define("before", before + (all << 16));
             body.each(COUNTERS, |body, u| {
