@@ -28,6 +28,9 @@ const GROUPS_PER_UNIT: usize = 64;
 const THREADS_PER_UNIT: usize = 1024;
 /// Groups that wait for their carries leave the memory to this many on each compute unit.
 const CHAINED_RESIDENTS: u32 = 6;
+/// For elements of 32 bits, fewer groups with more items each spend less of their time waiting.
+const NARROW_RESIDENTS: u32 = 5;
+const NARROW_ITEMS: usize = 31;
 /// The shortest chunk of a column.
 const LEAST_CHUNK: usize = 32;
 
@@ -278,11 +281,15 @@ impl Scan {
         op: BinaryOp,
         buffers: (&[Buffer], &[Buffer]),
     ) -> Result<()> {
-        let (Lines { outer, len, .. }, tile) = (self.lines, self.tile(passes));
+        let (Lines { outer, len, .. }, mut tile) = (self.lines, self.tile(passes));
+        let mut residents = CHAINED_RESIDENTS;
+        if self.element.size() == 4 {
+            (tile.items, residents) = (NARROW_ITEMS, NARROW_RESIDENTS);
+        }
         let chunks = len.div_ceil(tile.len());
         let words = Chain::clear(passes, self.element, outer, chunks)?;
         let mut pass = passes.pass("scan", outer * chunks, tile.threads);
-        pass.residents = CHAINED_RESIDENTS;
+        pass.residents = residents;
         let ends = self.ends(&mut pass, Stage::Results(None), buffers);
         let chain = Chain::new(&mut pass, (op, self.element), words, chunks);
         let (len, chunks) = (pass.index("len", len), pass.index("chunks", chunks));
