@@ -323,6 +323,14 @@ impl Sort {
             });
             stage(body, tile, &staged, &held, 0);
             ranker.sort(body, index(round.bits));
+            // Ranking leaves no registers for the upper halves, but the cache still has them. The
+            // positions are written anew, or the compiler would keep those instead.
+            if element.size() == 8 {
+                body.striped(tile, |body, u, slot| {
+                    let at = &row + &start + lesser(slot, &count - 1);
+                    body.store(&held.at(u), share.keys.buffer.at(at).load());
+                });
+            }
 
             // Takes items whose low halves are staged, and gives each to `store` with its new place.
             let place = |body: &mut Body, held: &Place, store: &dyn Fn(&mut Body, Expr, Expr)| {
