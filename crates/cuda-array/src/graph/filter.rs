@@ -3,6 +3,7 @@
 //! A filter pads its input once, by a gather, and combines shifted slices of that. Those are views,
 //! so the arithmetic fuses with whatever comes after.
 
+use cuda_kernel_ir::jobs::ScanOp;
 use cuda_kernel_ir::types::is_half;
 use cuda_kernel_ir::{BinaryOp, CompareOp, ReduceOp, Scalar, UnaryOp};
 
@@ -15,8 +16,10 @@ use crate::slice::Run;
 
 /// Up to this many terms of a correlation are written out. More are a reduction.
 const WRITTEN_TERMS: usize = 25;
-/// Up to this many elements of a window are combined one by one. More are combined by doubling.
+/// Up to this many elements of a window are combined one by one.
 const WRITTEN_WINDOW: usize = 9;
+/// Up to this many are combined by doubling. More are combined by scans, whose work is constant.
+const DOUBLED_WINDOW: usize = 128;
 /// A median of up to this many elements is a network of comparisons. One of more is a sort.
 const NETWORK: usize = 49;
 /// The most elements of windows that are sorted at once.
@@ -210,22 +213,38 @@ impl Expr {
         })
     }
 
-    /// Combines each `size` neighbours along `axis`. A long window is two of half its length, so the
-    /// work grows with the logarithm of the size.
+    /// Combines each `size` neighbours along `axis`. A longer window is two of half its length.
     fn slide(&self, op: BinaryOp, axis: usize, size: usize) -> Self {
         let len = self.shape[axis] + 1 - size;
         let from = |source: &Self, first| source.slice_axis(axis, Run::range(first, len));
         let (so_far, done) = match size {
             ..=WRITTEN_WINDOW => (from(self, 0), 1),
-            _ => {
+            ..=DOUBLED_WINDOW => {
                 let half = self.slide(op, axis, size / 2);
                 (
                     from(&half, 0).with(op, &from(&half, size / 2)),
                     size / 2 * 2,
                 )
             }
+            _ => return self.slide_by_scans(op, axis, size),
         };
         (done..size).fold(so_far, |so_far, first| so_far.with(op, &from(self, first)))
+    }
+
+    /// Van Herk's method. With the axis cut into blocks of `size - 1`, each window is the end of one
+    /// block and the start of the next.
+    fn slide_by_scans(&self, op: BinaryOp, axis: usize, size: usize) -> Self {
+        let (block, mut whole) = (size - 1, self.shape.clone());
+        whole[axis] = whole[axis].next_multiple_of(block);
+        let blocks =
+            [&whole[..=axis], &whole[axis + 1..]].map(|part| part.iter().product::<usize>());
+        // No window reaches the zeros that fill the last block.
+        let blocks = (self.resize(&whole)).relabel(&[blocks[0] / block, block, blocks[1]]);
+        let scan = |x: &Self| x.scan(ScanOp::Fold(op), self.element, 1);
+        let (starts, ends) = (scan(&blocks), scan(&blocks.flip(&[1])).flip(&[1]));
+        let len = self.shape[axis] - block;
+        let from = |x: Self, first| x.relabel(&whole).slice_axis(axis, Run::range(first, len));
+        from(ends, 0).with(op, &from(starts, block))
     }
 
     /// The middle element of each window of this padded node, or the upper of two. NaN spreads.
