@@ -1,7 +1,7 @@
 //! Fixed checks of gathers, scatters, scans, sorts and filters, at sizes that reach each of their
 //! schedules.
 
-use cuda_array::{Array, ArrayDevice, ErrorKind, s};
+use cuda_array::{Array, ArrayDevice, Boundary, ErrorKind, s};
 use cuda_kernel_builder::ScalarType::{self, *};
 
 use crate::Verdict;
@@ -125,6 +125,53 @@ pub fn filters_match(device: &ArrayDevice) -> Verdict {
         (FILTERS, F64, &[6, 7], Edges, 1),
     ];
     check(device, cases)
+}
+
+/// Windows that take scans, along the last axis and another, against each window on its own.
+pub fn long_windows_match(device: &ArrayDevice) -> Verdict {
+    const LEN: usize = 700;
+    let values = Vec::from_iter((0..2 * LEN).map(|n| (n * n * 31 % 100_003) as f64 - 50_000.0));
+    let run = |size: usize, axis: usize| -> cuda_array::Result<_> {
+        let turn = |a: Array<f64>| if axis == 0 { a.transpose() } else { a };
+        let a = turn(Array::from_slice(device, [2, LEN], &values)?);
+        let sums = a.uniform_filter_over(size, Boundary::Wrap, axis)? * size as f64;
+        let least = a.minimum_filter_over(size, Boundary::Wrap, axis)?;
+        Ok([turn(sums.round()).to_vec()?, turn(least).to_vec()?])
+    };
+    for (size, axis) in [(129, 1), (350, 0), (1000, 1)] {
+        let window = |n: usize| {
+            let row = values[n / LEN * LEN..][..LEN].iter().copied().cycle();
+            row.skip((n + 2 * LEN - size / 2) % LEN).take(size)
+        };
+        let sums = (0..2 * LEN).map(|n| window(n).sum()).collect();
+        let least = (0..2 * LEN).map(|n| window(n).fold(f64::MAX, f64::min));
+        let what = format!("windows of {size} along axis {axis}");
+        ensure(&what, run(size, axis), [sums, least.collect()])?;
+    }
+    Ok(())
+}
+
+/// Rows that the CPU does not sort: distinct values, few values, and one NaN.
+pub fn long_quantiles_match(device: &ArrayDevice) -> Verdict {
+    const LEN: usize = 300_000;
+    let shuffled = || (0..LEN).map(|n| (n * 7919 % LEN) as f32 - 1000.0);
+    let halves = (0..LEN).map(|n| [8.0, -4.0][n % 2]);
+    let spoilt = shuffled().map(|x| if x == 5.0 { f32::NAN } else { x });
+    let values = Vec::from_iter(shuffled().chain(halves).chain(spoilt));
+    for (q, expected) in [
+        (0.0, [-1000.0, -4.0]),
+        (0.25, [73_999.75, -4.0]),
+        (0.5, [148_999.5, 2.0]),
+        (1.0, [298_999.0, 8.0]),
+    ] {
+        let run = || -> cuda_array::Result<_> {
+            let a = Array::from_slice(device, [3, LEN], &values)?;
+            let found = a.quantile(1, q)?.to_vec()?;
+            Ok(([found[0], found[1]], found[2].is_nan()))
+        };
+        ensure(&format!("the quantile {q}"), run(), (expected, true))?;
+    }
+    Ok(())
 }
 
 /// No other thread may use `device` meanwhile, since any read could meet the failure.

@@ -85,6 +85,8 @@ macro_rules! jobs_suite {
             sorts_match,
             what_builds_on_sorts_and_counts_matches,
             filters_match,
+            long_windows_match,
+            long_quantiles_match,
             rearrangements_match,
             derived_functions_match,
             contractions_match,

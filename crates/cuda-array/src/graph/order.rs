@@ -40,7 +40,11 @@ impl Expr {
     /// The elements sorted along `axis`, and the positions along it that they came from.
     pub(crate) fn sort(&self, axis: usize, descending: bool) -> [Self; 2] {
         let order = moved_last(self.rank(), &[axis]);
-        let both = Self::apply(JobRoutine::Sort { descending }, &[&self.permute(&order)]);
+        let routine = JobRoutine::Sort {
+            descending,
+            only: None,
+        };
+        let both = Self::apply(routine, &[&self.permute(&order)]);
         [0, 1].map(|output| both[output].unpermute(&order))
     }
 
@@ -115,14 +119,18 @@ impl Expr {
             return Ok(Self::constant(&self.device, &over.shape, nan));
         }
         let rows = self.permute(&moved_last(self.rank(), &over.axes));
-        let sorted = rows.relabel(&[self.len / count, count]).sorted(1);
+        let place = q * (count - 1) as f64;
+        let routine = JobRoutine::Sort {
+            descending: false,
+            only: Some(place as usize),
+        };
+        let sorted = Self::apply(routine, &[&rows.relabel(&[self.len / count, count])]).remove(0);
         let nth = |n: usize| {
             sorted
                 .slice_axis(1, Run::range(n, 1))
                 .relabel(&over.shape)
                 .widened()
         };
-        let place = q * (count - 1) as f64;
         let (low, weight) = (nth(place as usize), place.fract());
         let between = if weight == 0.0 {
             low

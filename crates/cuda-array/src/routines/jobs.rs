@@ -15,7 +15,11 @@ pub(crate) enum JobRoutine {
     /// Running results of this type along an axis of the inputs, which have one shape.
     Scan(ScanOp, ScalarType, usize),
     /// The input sorted along its last axis, and the positions that its elements came from.
-    Sort { descending: bool },
+    Sort {
+        descending: bool,
+        /// As [`Sort::only`].
+        only: Option<usize>,
+    },
     /// Where each element of the second input would go in the first, which is one sorted row.
     Search { after: bool },
     /// For each number below this, how often the first input has it, or the sum of the second input
@@ -36,7 +40,7 @@ impl JobRoutine {
                 element,
                 lines: Lines::along(&first.shape, axis),
             }),
-            Self::Sort { descending } => {
+            Self::Sort { descending, only } => {
                 let Lines { outer, len, .. } = Lines::along(&first.shape, first.shape.len() - 1);
                 Job::Sort(Sort {
                     element: first.element,
@@ -45,6 +49,7 @@ impl JobRoutine {
                     descending,
                     elements: call.outputs[0].wanted,
                     positions: call.outputs[1].wanted,
+                    only,
                 })
             }
             Self::Search { after } => Job::Search(Search {

@@ -25,6 +25,7 @@ fn nvrtc_compiles_each_kind_of_job_without_a_warning() -> Outcome {
             descending: false,
             elements: true,
             positions: true,
+            only: None,
         })
     };
     let scatter = |element, source, adds| {

@@ -36,6 +36,9 @@ pub struct Sort {
     pub elements: bool,
     /// Whether the positions are.
     pub positions: bool,
+    /// If given, only this element of each sorted row, the next and the last will be read, and no
+    /// position. A device may leave the rest undone.
+    pub only: Option<usize>,
 }
 
 /// The input of a pass, and how to get keys from it.

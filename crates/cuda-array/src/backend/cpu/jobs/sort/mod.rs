@@ -7,6 +7,7 @@
 mod keys;
 #[cfg(target_arch = "x86_64")]
 mod quick;
+mod select;
 #[cfg(target_arch = "x86_64")]
 mod steps;
 #[cfg(target_arch = "x86_64")]
@@ -107,6 +108,11 @@ pub(super) fn search(job: &Search, inputs: &[&[u8]], found: &mut [i64]) {
 }
 
 pub(super) fn run(job: &Sort, input: &[u8], outputs: &mut [&mut [u8]], pool: &Pool) -> Result<()> {
+    if let Some(nth) = job.only.filter(|_| job.len >= select::SHORTEST) {
+        use select::place_in_rows;
+        by_size!(job.element, place_in_rows(job, nth, input, outputs[0]));
+        return Ok(());
+    }
     #[cfg(target_arch = "x86_64")]
     if keys::try_sort(job, input, outputs).is_some() {
         return Ok(());
