@@ -3,11 +3,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
-use std::time::Duration;
 
 use cuda_driver::ErrorKind::{self, DeviceFault, InvalidArgument, OutOfMemory, Unsupported};
-use cuda_driver::library::{Binding, Handle, RawHandle, Setup, Workspace, with_scratch};
-use cuda_driver::{Access, Attachment, Context, DeviceBuffer, Result, Stream};
+use cuda_driver::library::{Binding, Handle, RawHandle, Setup, Workspace};
+use cuda_driver::{Access, Context, DeviceBuffer, Result, Stream};
 use cuda_sys::driver::{self as sys, CUresult};
 use cuda_sys::{Status, StatusKind};
 use test_support::{Outcome, TestDriver, register};
@@ -481,59 +480,8 @@ fn a_failure_after_a_kernels_fault_is_that_fault() -> Outcome {
     Ok(())
 }
 
-fn a_stream_keeps_a_little_scratch_memory_until_it_is_dropped() -> Outcome {
-    let context = Context::new(0)?;
-    let (stream, used) = (context.new_stream()?, || {
-        context.pool().usage().unwrap().used
-    });
-    let lend = |stream: &Stream, bytes| {
-        with_scratch(stream, bytes, |scratch| {
-            assert_eq!(scratch.len(), bytes);
-            stream.fill(scratch, 1)
-        })
-    };
-    lend(&stream, SCRATCH)?;
-    let calls = calls_of(|| lend(&stream, SCRATCH / 2))?;
-    assert_eq!(calls, ["cuMemsetD8Async"]);
-    lend(&stream, 2 << 20)?;
-    stream.capture(|stream| lend(stream, 8))?.launch(&stream)?;
-    assert_eq!(used(), SCRATCH);
-
-    // A second borrower gets other memory.
-    with_scratch(&stream, 2 * SCRATCH, |outer| {
-        with_scratch(&stream, 8, |inner| {
-            assert_ne!(inner.as_raw(), outer.as_raw());
-            Ok(())
-        })
-    })?;
-    assert_eq!(used(), 2 * SCRATCH);
-    drop(stream);
-    assert_eq!(used(), 0);
-    Ok(())
-}
-
-fn an_attachment_outlives_the_work_of_its_dropped_stream() -> Outcome {
-    struct Sender(#[expect(dead_code, reason = "its drop is the signal")] mpsc::Sender<()>);
-    impl Attachment for Sender {
-        fn report(&self) -> Result<()> {
-            Ok(())
-        }
-    }
-    let (stream, (sender, receiver)) = (Context::new(0)?.new_stream()?, mpsc::channel());
-    stream.attachment(|| Arc::new(Sender(sender)));
-    stall(&stream)?;
-    drop(stream);
-    let early = receiver.recv_timeout(Duration::from_millis(50));
-    assert_eq!(early, Err(mpsc::RecvTimeoutError::Timeout));
-    TestDriver::get().stall_callbacks(false);
-    assert_eq!(receiver.recv(), Err(mpsc::RecvError));
-    Ok(())
-}
-
 register!(
     needs: [TestDriver];
-    an_attachment_outlives_the_work_of_its_dropped_stream,
-    a_stream_keeps_a_little_scratch_memory_until_it_is_dropped,
     a_handle_is_bound_only_when_its_stream_changes_or_it_is_exposed,
     a_call_on_the_same_stream_adds_no_driver_calls,
     threads_that_share_handles_and_workspaces_never_race,

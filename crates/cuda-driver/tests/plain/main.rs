@@ -8,6 +8,7 @@ mod callbacks;
 mod contexts;
 mod failures;
 mod fixture;
+mod kept;
 mod library;
 mod lifetimes;
 mod memory;
