@@ -215,18 +215,20 @@ impl Expr {
 
     /// Combines each `size` neighbours along `axis`. A longer window is two of half its length.
     fn slide(&self, op: BinaryOp, axis: usize, size: usize) -> Self {
+        if size > DOUBLED_WINDOW {
+            return self.slide_by_scans(op, axis, size);
+        }
         let len = self.shape[axis] + 1 - size;
         let from = |source: &Self, first| source.slice_axis(axis, Run::range(first, len));
         let (so_far, done) = match size {
             ..=WRITTEN_WINDOW => (from(self, 0), 1),
-            ..=DOUBLED_WINDOW => {
+            _ => {
                 let half = self.slide(op, axis, size / 2);
                 (
                     from(&half, 0).with(op, &from(&half, size / 2)),
                     size / 2 * 2,
                 )
             }
-            _ => return self.slide_by_scans(op, axis, size),
         };
         (done..size).fold(so_far, |so_far, first| so_far.with(op, &from(self, first)))
     }

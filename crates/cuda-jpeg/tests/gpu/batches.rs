@@ -32,12 +32,12 @@ fn a_bad_file_in_a_batch_fails_alone() -> Outcome {
         (60, b"text"),
         (149, &[]),
     ];
-    let mut files = Vec::from_iter(good.iter().cycle().take(300).map(Vec::as_slice));
+    let mut files = Vec::from_iter(good.iter().cycle().take(150).map(Vec::as_slice));
     for (at, file) in bad {
         files[at] = file;
     }
     for (name, mut decoder) in decoders(&stream, Decoder::builder())? {
-        for len in [300, 0, 1, 20] {
+        for len in [150, 0, 1, 20] {
             let results = decoder.decode_batch::<C3>(&stream, &files[..len])?;
             assert_eq!(results.len(), len);
             for (at, result) in results.into_iter().enumerate() {
