@@ -100,7 +100,8 @@ impl<S: Signature> Kernel<S> {
     ///
     /// # Safety
     /// As for [`launch`](Self::launch). `pointers` are to arguments of the kernel's sizes, and
-    /// `accesses` are all its buffers and its own [`access`](Self::access).
+    /// `accesses` are all its buffers and its own [`access`](Self::access), less what the stream's
+    /// attachment keeps and no other work writes.
     #[doc(hidden)]
     #[inline]
     pub unsafe fn launch_pointers(

@@ -13,7 +13,7 @@ use super::cpu::{Cpu, Native};
 use super::domain::Domain;
 use super::list::List;
 use super::parameters::{Argument, Reads, Viewed, Writes};
-use super::{Definition, ENTRY, Key, Launcher, cuda, lock, report, sealed};
+use super::{Definition, ENTRY, Key, Launcher, lock, report, sealed};
 use crate::{DeviceType, Error, Result};
 
 /// The groups that keep one of an OpenCL device's compute units busy.
@@ -26,11 +26,16 @@ impl sealed::Sealed for ArrayDevice {}
 
 impl Launcher for ArrayDevice {
     type Memory<'a> = Elements<'a>;
+    type Ready<'s> = ();
+
+    fn ready(&self, _: &Definition, _: Domain) -> Result<()> {
+        Ok(())
+    }
 
     fn run(
         &self,
-        kernel: &Definition,
-        domain: Domain,
+        (): (),
+        (kernel, domain): (&Definition, Domain),
         list: &mut List<'_, Self>,
         native: Native<'_>,
     ) -> Result<()> {
@@ -47,7 +52,10 @@ impl Launcher for ArrayDevice {
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         match self.stream() {
-            Some(stream) => cuda::run_at(stream, (kernel, domain), list, Elements::on_cuda),
+            Some(stream) => {
+                let ready = stream.ready(kernel, domain)?;
+                ready.run_at((kernel, domain), list, Elements::on_cuda)
+            }
             None if self.kind() == DeviceKind::Cpu => {
                 Cpu::new().run_at((kernel, domain), list, Elements::on_host, native)
             }

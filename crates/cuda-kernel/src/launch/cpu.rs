@@ -205,11 +205,16 @@ impl sealed::Sealed for Cpu {}
 
 impl Launcher for Cpu {
     type Memory<'a> = *mut u8;
+    type Ready<'s> = ();
+
+    fn ready(&self, _: &Definition, _: Domain) -> Result<()> {
+        Ok(())
+    }
 
     fn run(
         &self,
-        kernel: &Definition,
-        domain: Domain,
+        (): (),
+        (kernel, domain): (&Definition, Domain),
         list: &mut List<'_, Self>,
         native: Native<'_>,
     ) -> Result<()> {

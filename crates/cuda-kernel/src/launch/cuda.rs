@@ -104,16 +104,11 @@ const MOST_ACCESSES: usize = 34;
 /// A launch with more arguments allocates, as its words have done already.
 const MOST_ON_STACK: usize = 64 + MOST_ACCESSES;
 
-/// A list on the stack. A `SmallVec` asks at each push where its items lie, which shows in the time
-/// of a launch.
-struct Few<T, const N: usize>([MaybeUninit<T>; N], usize);
+/// A list in room on the stack. A `SmallVec` asks at each push where its items lie, and a length that
+/// lay beside them would be stored and loaded each time. Both show in the time of a launch.
+struct Few<'r, T>(&'r mut [MaybeUninit<T>], usize);
 
-impl<T: Copy, const N: usize> Few<T, N> {
-    #[inline(always)]
-    fn new() -> Self {
-        Self([const { MaybeUninit::uninit() }; N], 0)
-    }
-
+impl<'r, T: Copy> Few<'r, T> {
     #[inline(always)]
     fn push(&mut self, item: T) {
         self.0[self.1].write(item);
@@ -121,71 +116,82 @@ impl<T: Copy, const N: usize> Few<T, N> {
     }
 
     #[inline(always)]
-    fn as_mut_slice(&mut self) -> &mut [T] {
+    fn into_slice(self) -> &'r mut [T] {
         // SAFETY: that many have been written.
         unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), self.1) }
     }
 }
 
-/// Launches a kernel whose buffers have the addresses and accesses that `reach` gives.
-#[inline(always)]
-pub(super) fn run_at<'l, 'a, L: Launcher>(
-    stream: &Stream,
-    (kernel, domain): (&Definition, Domain),
-    list: &'l mut List<'a, L>,
-    reach: impl Fn(&'l mut L::Memory<'a>) -> (u64, Access<'l>),
-) -> Result<()> {
-    let attachment: &dyn Any = stream.attachment(|| Arc::new(Kept::default()));
-    let kept: &Kept = attachment
-        .downcast_ref()
-        .expect("only this crate attaches to streams");
-    let loaded = kept.kernel(stream.context(), kernel, domain)?;
-    let lowered = loaded.lowered;
-    let Some(groups) = list.fit((kernel, domain), lowered, loaded.resident)? else {
-        return Ok(());
-    };
-    let mut config = LaunchConfig::new(groups, lowered.group_size);
-    if let Some(bytes) = list.shared_bytes {
-        config = config.shared_bytes(bytes);
-    }
+/// A kernel that a stream has loaded, and its record if it can fail or print.
+pub struct Ready<'s> {
+    stream: &'s Stream,
+    loaded: &'s Loaded,
+    record: Option<&'s PinnedBuffer<u64>>,
+}
 
-    let mut others = Few::<u64, MOST_ACCESSES>::new();
-    let mut accesses = Few::<Access<'_>, MOST_ACCESSES>::new();
-    accesses.push(loaded.kernel.access());
-    for buffer in list.buffers.iter_mut() {
-        let (address, access) = reach(&mut buffer.memory);
-        if buffer.role != Role::Texture {
-            others.push(address);
+impl Ready<'_> {
+    /// Launches it on buffers that have the addresses and accesses that `reach` gives.
+    #[inline(always)]
+    pub(super) fn run_at<'l, 'a, L: Launcher>(
+        self,
+        (kernel, domain): (&Definition, Domain),
+        list: &'l mut List<'a, L>,
+        reach: impl Fn(&'l mut L::Memory<'a>) -> (u64, Access<'l>),
+    ) -> Result<()> {
+        let Self {
+            stream,
+            loaded,
+            record,
+        } = self;
+        let lowered = loaded.lowered;
+        let Some(groups) = list.fit((kernel, domain), lowered, loaded.resident)? else {
+            return Ok(());
+        };
+        let mut config = LaunchConfig::new(groups, lowered.group_size);
+        if let Some(bytes) = list.shared_bytes {
+            config = config.shared_bytes(bytes);
         }
-        accesses.push(access);
-    }
-    if !lowered.sites.is_empty() {
-        // Kernels claim their words of it atomically, so they need no order among themselves.
-        let record = kept.record(stream.context(), lowered.prints)?;
-        others.push(loaded.ticket.into());
-        others.push(record.as_raw());
-        // A stream keeps its record until its work is over, but a graph keeps only what is declared.
+
+        let mut others = Few(&mut [MaybeUninit::uninit(); MOST_ACCESSES], 0);
+        let mut accesses = Few(&mut [MaybeUninit::uninit(); MOST_ACCESSES], 0);
+        for buffer in list.buffers.iter_mut() {
+            let (address, access) = reach(&mut buffer.memory);
+            if buffer.role != Role::Texture {
+                others.push(address);
+            }
+            accesses.push(access);
+        }
+        if let Some(record) = record {
+            // Kernels claim their words of it atomically, so they need no order among themselves.
+            others.push(loaded.ticket.into());
+            others.push(record.as_raw());
+        }
+        // A stream keeps its kernels and records until its work is over. A graph keeps what is declared.
         if stream.is_capturing() {
-            accesses.push(Access::read(record));
+            accesses.push(loaded.kernel.access());
+            if let Some(record) = record {
+                accesses.push(Access::read(record));
+            }
         }
+        // The driver only reads the arguments, and takes the low bytes of each word.
+        let pointer = |word: &u64| std::ptr::from_ref(word).cast_mut().cast::<c_void>();
+        let (words, others) = (&list.words[..], others.into_slice());
+        let values = lowered.passed.iter().map(|&(at, _)| pointer(&words[at]));
+        let mut few = Few(&mut [MaybeUninit::uninit(); MOST_ON_STACK], 0);
+        let mut many = None;
+        let pointers = if lowered.passed.len() + others.len() <= MOST_ON_STACK {
+            values.for_each(|value| few.push(value));
+            others.iter().for_each(|other| few.push(pointer(other)));
+            few.into_slice()
+        } else {
+            many.insert(Vec::from_iter(values.chain(others.iter().map(pointer))))
+        };
+        let accesses = accesses.into_slice();
+        // SAFETY: these are the words that it was lowered for. It checks every index against their
+        // lengths, and writes only its own share of the outputs, which are borrowed mutably. Its
+        // barriers keep its phases apart.
+        Ok(unsafe { (loaded.kernel).launch_pointers(stream, &config, pointers, accesses) }?)
     }
-    // The driver only reads the arguments, and takes the low bytes of each word.
-    let pointer = |word: &u64| std::ptr::from_ref(word).cast_mut().cast::<c_void>();
-    let (words, others) = (&list.words[..], others.as_mut_slice());
-    let values = lowered.passed.iter().map(|&(at, _)| pointer(&words[at]));
-    let (mut few, mut many) = (Few::<_, MOST_ON_STACK>::new(), None);
-    let pointers = if lowered.passed.len() + others.len() <= MOST_ON_STACK {
-        values.for_each(|value| few.push(value));
-        others.iter().for_each(|other| few.push(pointer(other)));
-        few.as_mut_slice()
-    } else {
-        many.insert(Vec::from_iter(values.chain(others.iter().map(pointer))))
-    };
-    let accesses = accesses.as_mut_slice();
-    // SAFETY: these are the words that it was lowered for. It checks every index against their
-    // lengths, and writes only its own share of the outputs, which are borrowed mutably. Its
-    // barriers keep its phases apart.
-    Ok(unsafe { (loaded.kernel).launch_pointers(stream, &config, pointers, accesses) }?)
 }
 
 #[inline]
@@ -205,13 +211,31 @@ impl sealed::Sealed for Stream {}
 impl Launcher for Stream {
     /// The addresses, and their use.
     type Memory<'a> = (Range<u64>, Access<'a>);
+    type Ready<'s> = Ready<'s>;
 
-    // Inlined, the checks of the grid and of each parameter's role fold away.
+    #[inline(always)]
+    fn ready(&self, kernel: &Definition, domain: Domain) -> Result<Ready<'_>> {
+        let attachment: &dyn Any = self.attachment(|| Arc::new(Kept::default()));
+        let kept: &Kept = attachment
+            .downcast_ref()
+            .expect("only this crate attaches to streams");
+        let loaded = kept.kernel(self.context(), kernel, domain)?;
+        let record = match loaded.lowered.sites.is_empty() {
+            true => None,
+            false => Some(kept.record(self.context(), loaded.lowered.prints)?),
+        };
+        Ok(Ready {
+            stream: self,
+            loaded,
+            record,
+        })
+    }
+
     #[inline(always)]
     fn run(
         &self,
-        kernel: &Definition,
-        domain: Domain,
+        ready: Ready<'_>,
+        (kernel, domain): (&Definition, Domain),
         list: &mut List<'_, Self>,
         _: Native<'_>,
     ) -> Result<()> {
@@ -227,14 +251,12 @@ impl Launcher for Stream {
             }
             rest = later;
         }
-        run_at(self, (kernel, domain), list, |memory| {
-            (memory.0.start, memory.1)
-        })
+        ready.run_at((kernel, domain), list, |memory| (memory.0.start, memory.1))
     }
 }
 
 impl<'a, T: 'a, A: Into<DeviceSlice<'a, T>>> Reads<'a, Stream, T> for A {
-    #[inline]
+    #[inline(always)]
     fn read(self) -> Result<((Range<u64>, Access<'a>), usize)> {
         let slice = self.into();
         Ok((
@@ -248,7 +270,7 @@ impl<'a, T: 'a, A: Into<DeviceSlice<'a, T>>> Reads<'a, Stream, T> for A {
 }
 
 impl<'a, T: 'a, A: Into<DeviceSliceMut<'a, T>>> Writes<'a, Stream, T> for A {
-    #[inline]
+    #[inline(always)]
     fn write(self) -> Result<((Range<u64>, Access<'a>), usize)> {
         let slice = self.into();
         let (address, len) = (slice.as_raw(), slice.len());

@@ -49,10 +49,20 @@ pub trait Launcher: sealed::Sealed + Sized {
     type Memory<'a>;
 
     #[doc(hidden)]
+    type Ready<'s>
+    where
+        Self: 's;
+
+    /// Does what needs no arguments. No call then comes between listing those and launching, so the
+    /// compiler knows the list's lengths and roles, and folds its loops away.
+    #[doc(hidden)]
+    fn ready(&self, kernel: &Definition, domain: Domain) -> Result<Self::Ready<'_>>;
+
+    #[doc(hidden)]
     fn run(
         &self,
-        kernel: &Definition,
-        domain: Domain,
+        ready: Self::Ready<'_>,
+        launch: (&Definition, Domain),
         list: &mut List<'_, Self>,
         native: Native<'_>,
     ) -> Result<()>;
@@ -154,10 +164,11 @@ pub unsafe fn launch<'a, L: Launcher, F: First, P: Parameters>(
 ) -> Result<()> {
     // The CPU trusts what the definition says of the block.
     assert_eq!(kernel.sides, F::SIDES);
+    let ready = on.ready(kernel, domain)?;
     let mut list = List::new();
     list.start();
     let kept = arguments.pass(&mut list)?;
-    on.run(kernel, domain, &mut list, &|job| {
+    on.run(ready, (kernel, domain), &mut list, &|job| {
         cpu::run_blocks::<F, P>(job, &kept, &body)
     })
 }

@@ -94,7 +94,7 @@ impl<T: DeviceType> Parameter for Value<T> {
 }
 
 impl<'a, L: Launcher, T: DeviceType> Argument<'a, L, Value<T>> for T {
-    #[inline]
+    #[inline(always)]
     fn pass(self, list: &mut List<'a, L>) -> Result<T> {
         self.flatten(&mut list.words);
         Ok(self)
@@ -120,7 +120,7 @@ impl<T: DeviceType + Pod, const R: usize> Parameter for Viewed<T, R> {
 impl<'a, L: Launcher, T: DeviceType + Pod, const R: usize, A: Reads<'a, L, T>>
     Argument<'a, L, Viewed<T, R>> for (A, [usize; R])
 {
-    #[inline]
+    #[inline(always)]
     fn pass(self, list: &mut List<'a, L>) -> Result<[usize; R]> {
         list.add(Role::View(R), self.0.read()?);
         self.1.flatten(&mut list.words);
@@ -148,7 +148,7 @@ macro_rules! buffers {
         }
 
         impl<'a, L: Launcher, T: DeviceType + $bound, A: $access<'a, L, T>> Argument<'a, L, $marker<T>> for A {
-            #[inline]
+            #[inline(always)]
             fn pass(self, list: &mut List<'a, L>) -> Result<()> {
                 list.add(Role::$role, self.$method()?);
                 Ok(())
@@ -220,7 +220,7 @@ macro_rules! tuples {
         impl<'a, L: Launcher, $($parameter: Parameter, $argument: Argument<'a, L, $parameter>),*>
             Arguments<'a, L, ($($parameter,)*)> for ($($argument,)*)
         {
-            #[inline]
+            #[inline(always)]
             fn pass(self, list: &mut List<'a, L>) -> Result<($($parameter::Kept,)*)> {
                 Ok(($({
                     list.position = $field;

@@ -57,7 +57,7 @@ impl<S: Zeros + ?Sized> Parameter for Scratch<S> {
 }
 
 impl<'a, L: Launcher, S: Zeros + ?Sized> Argument<'a, L, Scratch<S>> for usize {
-    #[inline]
+    #[inline(always)]
     fn pass(self, list: &mut List<'a, L>) -> Result<usize> {
         let size = size_of::<S::Item>();
         if self > MOST_SCRATCH / size.max(1) {

@@ -58,7 +58,7 @@ impl<'a, T: Texel, const R: usize, A: Reads<'a, Cpu, T>> Argument<'a, Cpu, Textu
 impl<'a, T: Texel, const R: usize, E: ArrayElement> Argument<'a, Stream, Textured<T, R>>
     for &'a Texture<E>
 {
-    #[inline]
+    #[inline(always)]
     fn pass(self, list: &mut List<'a, Stream>) -> Result<Option<Rules<R>>> {
         let (axes, addresses) = self.float_axes_and_addresses();
         if axes != Some(R) || E::CHANNELS * size_of::<f32>() != size_of::<T>() {

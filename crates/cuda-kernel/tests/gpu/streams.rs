@@ -89,6 +89,29 @@ fn launches_on_two_streams_are_ordered_by_their_buffers() -> Outcome {
     Ok(())
 }
 
+#[kernel]
+fn churn(t: Thread, rounds: u32, x: &[u32], out: &mut u32) {
+    *out = (0..rounds).fold(x[t.index()], |v, _| v.wrapping_mul(v) ^ 5);
+}
+
+fn a_kernel_outlives_the_stream_that_loaded_it() -> Outcome {
+    const ROUNDS: u32 = 3_000_000;
+    let context = Context::new(0)?;
+    let (kept, dropped) = (context.new_stream()?, context.new_stream()?);
+    let (x, mut out) = (kept.upload(&[3u32])?, kept.zeros::<u32>(2)?);
+    churn::launch(&dropped, Domain::cover(1), (ROUNDS, &x, out.slice_mut(..1)))?;
+    // The second thread fails, and so writes the stream's record too.
+    churn::launch(
+        &dropped,
+        Domain::cover(2),
+        (ROUNDS, &x, &mut kept.zeros::<u32>(2)?),
+    )?;
+    drop(dropped);
+    let expected = (0..ROUNDS).fold(3u32, |v, _| v.wrapping_mul(v) ^ 5);
+    assert_eq!(kept.download(&out)?, [expected, 0]);
+    Ok(context.synchronize()?)
+}
+
 fn a_panic_is_reported_once_by_its_own_stream() -> Outcome {
     let context = Context::new(0)?;
     let (stream, other) = (context.new_stream()?, context.new_stream()?);
@@ -219,6 +242,7 @@ test_support::register!(
     a_loaded_kernel_serves_graphs_and_says_what_it_uses,
     structs_and_vectors_lie_as_on_the_host,
     launches_on_two_streams_are_ordered_by_their_buffers,
+    a_kernel_outlives_the_stream_that_loaded_it,
     a_panic_is_reported_once_by_its_own_stream,
     a_graph_replays_kernels_and_its_stream_reports_their_panics,
 );
