@@ -37,6 +37,9 @@ pub(crate) struct Recipe {
     pub(crate) guarded: &'static [&'static str],
     /// conda-forge's package of its headers and stub, if the wheel is large or has no library.
     pub(crate) conda: Option<&'static str>,
+    /// Whether its headers come only with a large wheel. `bindgen --check` then leaves it out unless
+    /// it is named.
+    pub(crate) is_large: bool,
     /// Its version from each release of CUDA on, where the toolkit names none that can be installed.
     pub(crate) versions: &'static [([u32; 3], &'static str)],
 }
@@ -56,6 +59,7 @@ pub(crate) const PLAIN: Recipe = Recipe {
     symbols: &[],
     guarded: &[],
     conda: None,
+    is_large: false,
     versions: &[],
 };
 
@@ -208,10 +212,16 @@ const RECIPES: &[Recipe] = &[
         name: "nccl",
         wrapper: "cuda-nccl",
         status: "ncclResult_t",
-        source: "#include <nccl.h>",
+        // As for cuBLASLt, but it names a type only where it sees that of CUDA.
+        source: "#define __CUDA_FP16_H__\n\
+                 #define __CUDA_BF16_H__\n\
+                 #define __CUDA_FP8_H__\n\
+                 #define __CUDA_BF16_TYPES_EXIST__\n\
+                 #include <nccl.h>",
         headers: r"nccl\.h",
         // Each function has a twin for profilers to call.
         omitted: &["pnccl.*"],
+        is_large: true,
         versions: &[
             ([12, 0, 0], "2.16.5"),
             ([12, 9, 1], "2.28.9"),

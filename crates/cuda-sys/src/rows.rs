@@ -317,4 +317,25 @@ rows! {
             release: ReleaseQuery::Runtime("cudnnGetCudartVersion"),
         }
     }
+
+    /// Communication between GPUs.
+    Nccl {
+        /// NCCL 2 (`nccl.h`), which exists for Linux only.
+        #[cfg(feature = "nccl")]
+        mod nccl {}
+        status ncclResult_t {
+            InvalidArgument: Self::ncclInvalidArgument | Self::ncclInvalidUsage,
+        }
+        facts {
+            title: "NCCL",
+            origin: Origin::AddOn,
+            file: FileName::usual("nccl").on_windows(None),
+            numbers: [2, 2],
+            wheel: Wheel::new("nvidia-nccl", "nccl"),
+            marks: &["ncclCommInitRank", "ncclGetVersion"],
+            version: VersionQuery::Packed("ncclGetVersion", 10_000, 100),
+            // It holds its own copy of the runtime, and does not say which.
+            release: ReleaseQuery::None,
+        }
+    }
 }

@@ -34,6 +34,11 @@ pub(crate) fn run(args: &Args) -> Result {
     let mut shared = Table::committed("shared")?;
     let mut files = Vec::new();
     for library in libraries::named(&args.libraries)? {
+        if args.check && args.libraries.is_empty() && library.is_large {
+            let name = library.name;
+            eprintln!("skipped {name}, whose wheel is large: name it to check it");
+            continue;
+        }
         let (root, include) = match &args.toolkit {
             Some(root) => (root.clone(), vec![root.join("include")]),
             None => {

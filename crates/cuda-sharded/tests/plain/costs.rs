@@ -1,0 +1,129 @@
+//! The bytes that ranks send and hold, and the kernels that one rank runs.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::env;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use cuda_sharded::cuda_array::{Array, ArrayDevice, Boundary};
+use cuda_sharded::{Ranks, Result, Sharded};
+use test_support::{Outcome, in_child, rerun};
+
+use crate::on;
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+static LARGEST: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        PEAK.fetch_max(
+            LIVE.fetch_add(layout.size(), Relaxed) + layout.size(),
+            Relaxed,
+        );
+        LARGEST.fetch_max(layout.size(), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(address, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// Each number of ranks gets a process, in which nothing else allocates.
+#[test]
+fn memory_for_each_rank_falls_as_one_over_the_ranks() -> Outcome {
+    const WHOLE: usize = 512 * 512 * 8;
+    if !in_child() {
+        for size in ["2", "4", "8"] {
+            print!("{}", rerun(&[("RANKS", size), ("RAYON_NUM_THREADS", "1")])?);
+        }
+        return Ok(());
+    }
+    let size: usize = env::var("RANKS")?.parse()?;
+    on(size, &|ranks| {
+        let a = Sharded::<f64>::uniform(ranks, [512, 512], 0, 1)?;
+        let smooth = a.with_halo(1, Boundary::Wrap, |a| Ok(a.roll(0, 1)? + a))?;
+        smooth.reshard(1)?.eval()?.sum().map(drop)
+    })?;
+    let (largest, peak) = (LARGEST.load(Relaxed), PEAK.load(Relaxed));
+    println!("{size} ranks: the largest block has {largest} bytes, and all hold {peak}");
+    let shard = WHOLE / size;
+    assert!((shard..shard * 11 / 10).contains(&largest));
+    // The old shard, its parts as they leave and as they arrive, and the new shard.
+    assert!(peak / size < 5 * shard);
+    Ok(())
+}
+
+#[test]
+fn no_more_is_sent_than_must_change_rank() {
+    const N: u64 = 12;
+    type Operation = fn(&Sharded<f64>) -> Result<()>;
+    for size in 2..=4 {
+        // A rank keeps one part in `size` of its shard when the axis changes.
+        let moved = |elements| elements * (size - 1) / size;
+        let cases: [(&str, Operation, u64); 9] = [
+            ("element-wise", |a| (a * a).eval().map(drop), 0),
+            ("reshard", |a| a.reshard(2).map(drop), moved(N * N * N)),
+            ("gather", |a| a.gather(0).map(drop), moved(N * N * N)),
+            ("roll", |a| a.roll(0, -1).map(drop), size * N * N),
+            (
+                "halo",
+                |a| a.maximum_filter(3, Boundary::Nearest).map(drop),
+                2 * (size - 1) * N * N,
+            ),
+            (
+                "sum_over",
+                |a| a.sum_over([0]).map(drop),
+                (size - 1) * N * N,
+            ),
+            ("fft", |a| a.fft([0, 1, 2]).map(drop), moved(2 * N * N * N)),
+            (
+                "real round trip",
+                |a| a.rfft([0, 1, 2])?.irfft([0, 1, 2], 12).map(drop),
+                2 * moved(2 * N * N * (N / 2 + 1)),
+            ),
+            (
+                "matmul",
+                |a| a.sum_over([2]).and_then(|m| m.matmul(&m)).map(drop),
+                (size - 1) * N * N,
+            ),
+        ];
+        for (name, operation, least) in cases {
+            let sent = on(size as usize, &|ranks| {
+                operation(&Sharded::uniform(ranks, [N as usize; 3], 0, 1)?)?;
+                Ok(ranks.bytes_sent())
+            });
+            assert_eq!(
+                sent.unwrap().iter().sum::<u64>(),
+                8 * least,
+                "{name} on {size} ranks"
+            );
+        }
+    }
+}
+
+#[test]
+fn one_rank_plans_the_kernels_of_a_plain_array() -> Result<()> {
+    let ranks = Ranks::single(&ArrayDevice::cpu());
+    let whole = Array::<f64>::uniform(ranks.device(), [8, 8, 8], 1)?.eval()?;
+    let a = Sharded::from_fn(&ranks, [8, 8, 8], 0, |_| Ok(whole.clone()))?;
+    let sharded = (a.roll(0, 1)? * 2.0 + &a).uniform_filter(3, Boundary::Wrap)?;
+    let two = Array::scalar(ranks.device(), 2.0);
+    let plain = (whole.roll(0, 1)? * two + &whole).uniform_filter(3, Boundary::Wrap)?;
+    let sharded = sharded.rfft([0, 1, 2])?.irfft([0, 1, 2], 8)?;
+    let plain = plain.rfft(..)?.irfft(..)?;
+    assert_eq!(
+        sharded.local().explain()?.to_string(),
+        plain.explain()?.to_string()
+    );
+    Ok(())
+}
