@@ -39,6 +39,10 @@ pub enum Error {
     #[cfg(feature = "kernel")]
     #[error(transparent)]
     Kernel(#[from] cuda_kernel::Error),
+    /// From a sharded array.
+    #[cfg(feature = "sharded")]
+    #[error(transparent)]
+    Sharded(#[from] cuda_sharded::Error),
     /// From the application's own input or output.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -62,6 +66,8 @@ impl Error {
             Self::KernelBuilder(error) => error.kind(),
             #[cfg(feature = "kernel")]
             Self::Kernel(error) => error.kind(),
+            #[cfg(feature = "sharded")]
+            Self::Sharded(error) => error.kind(),
             Self::Io(_) => ErrorKind::Io,
         }
     }

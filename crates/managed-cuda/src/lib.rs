@@ -41,12 +41,14 @@
 //! | `rand` | | cuRAND |
 //! | `dnn` | | cuDNN: the layers of neural networks, forward and backward |
 //! | `sparse` | | cuSPARSE, and Matrix Market files |
+//! | `nccl` | | NCCL: collectives between GPUs |
 //! | `npp` | | NPP: image and signal processing |
 //! | `jpeg` | | nvJPEG |
 //! | `jitlink` | | linking device code, with link-time optimisation |
 //! | `array` | | lazy arrays on CUDA and the CPU, and the `kernel_builder` under them |
 //! | `files` | | `array`, with `.npy`, `.npz` and safetensors files |
 //! | `linalg` | | `array`, with factorisations, solves, sparse matrices and iterative solvers |
+//! | `sharded` | | `array`, split across ranks: threads, or with `nccl` also processes |
 //! | `opencl` | | `array`, also on OpenCL devices |
 //!
 //! `fft-callbacks`, `ndarray-017`, `serde` and `mint` turn on those features of the libraries.
@@ -73,12 +75,16 @@ pub use cuda_fft as fft;
 pub use cuda_jitlink as jitlink;
 #[cfg(feature = "jpeg")]
 pub use cuda_jpeg as jpeg;
+#[cfg(feature = "nccl")]
+pub use cuda_nccl as nccl;
 #[cfg(feature = "npp")]
 pub use cuda_npp as npp;
 #[cfg(feature = "nvrtc")]
 pub use cuda_nvrtc as nvrtc;
 #[cfg(feature = "rand")]
 pub use cuda_rand as rand;
+#[cfg(feature = "sharded")]
+pub use cuda_sharded as sharded;
 #[cfg(feature = "solver")]
 pub use cuda_solver as solver;
 #[cfg(feature = "sparse")]

@@ -38,3 +38,9 @@ fn kmeans_finds_the_clouds() -> Outcome {
 }
 
 test_support::register!(needs: [Gpu, Nvrtc]; kmeans_finds_the_clouds);
+
+fn sharded_poisson_matches_the_exact_solution() -> Outcome {
+    array_examples::sharded_poisson_checks_itself("cuda", "2")
+}
+
+test_support::register!(needs: [Gpu, Nvrtc, Cufft], heavy; sharded_poisson_matches_the_exact_solution);

@@ -16,6 +16,7 @@ const TESTED_ELSEWHERE: &[&str] = &[
     "fft_blur",
     "heat",
     "kmeans",
+    "sharded_poisson",
     "sharpen",
     "sparse_solve",
     "thumbnails",

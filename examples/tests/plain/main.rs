@@ -28,3 +28,9 @@ fn align_finds_the_shift() -> Outcome {
 fn kmeans_finds_the_clouds() -> Outcome {
     array_examples::kmeans_finds_the_clouds("cpu")
 }
+
+#[test]
+fn sharded_poisson_matches_the_exact_solution_on_any_number_of_ranks() -> Outcome {
+    array_examples::sharded_poisson_checks_itself("cpu", "1")?;
+    array_examples::sharded_poisson_checks_itself("cpu", "3")
+}

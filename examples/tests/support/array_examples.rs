@@ -30,6 +30,16 @@ pub(crate) fn checks_itself(example: &str, device: &str) -> Outcome {
     Ok(())
 }
 
+pub(crate) fn sharded_poisson_checks_itself(device: &str, ranks: &str) -> Outcome {
+    let output = Command::new(program("sharded_poisson")?)
+        .args(["--device", device, "--ranks", ranks])
+        .args(["--side", "16", "--sweeps", "4"])
+        .output()?;
+    assert_succeeded(&output);
+    assert!(String::from_utf8(output.stdout)?.contains(&format!("ranks: {ranks}")));
+    Ok(())
+}
+
 pub(crate) fn sharpen_matches_direct_sums(device: &str) -> Outcome {
     let noise = |len, white: f32| {
         Random::new(7)
