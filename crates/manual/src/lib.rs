@@ -34,6 +34,8 @@ mod manual {
     struct Linalg;
     #[doc = include_str!("../../../docs/memory.md")]
     struct Memory;
+    #[doc = include_str!("../../../docs/nccl.md")]
+    struct Nccl;
     #[doc = include_str!("../../../docs/npp.md")]
     struct Npp;
     #[doc = include_str!("../../../docs/opencl.md")]
@@ -48,6 +50,8 @@ mod manual {
     struct RustKernels;
     #[doc = include_str!("../../../docs/safety.md")]
     struct Safety;
+    #[doc = include_str!("../../../docs/sharded.md")]
+    struct Sharded;
     #[doc = include_str!("../../../docs/solver.md")]
     struct Solver;
     #[doc = include_str!("../../../docs/sparse.md")]
@@ -76,12 +80,16 @@ mod readmes {
     struct Jpeg;
     #[doc = include_str!("../../cuda-kernel/README.md")]
     struct Kernel;
+    #[doc = include_str!("../../cuda-nccl/README.md")]
+    struct Nccl;
     #[doc = include_str!("../../cuda-npp/README.md")]
     struct Npp;
     #[doc = include_str!("../../cuda-nvrtc/README.md")]
     struct Nvrtc;
     #[doc = include_str!("../../cuda-rand/README.md")]
     struct Rand;
+    #[doc = include_str!("../../cuda-sharded/README.md")]
+    struct Sharded;
     #[doc = include_str!("../../cuda-solver/README.md")]
     struct Solver;
     #[doc = include_str!("../../cuda-sparse/README.md")]
