@@ -30,6 +30,7 @@ pub(crate) fn checks_itself(example: &str, device: &str) -> Outcome {
     Ok(())
 }
 
+#[allow(dead_code, reason = "on OpenCL it would add only time spent compiling")]
 pub(crate) fn sharded_poisson_checks_itself(device: &str, ranks: &str) -> Outcome {
     let output = Command::new(program("sharded_poisson")?)
         .args(["--device", device, "--ranks", ranks])
