@@ -40,6 +40,8 @@ pub(crate) struct Recipe {
     /// Whether its headers come only with a large wheel. `bindgen --check` then leaves it out unless
     /// it is named.
     pub(crate) is_large: bool,
+    /// The first minor release of each major one that has this package. Earlier ones take its stub.
+    pub(crate) first_stub: u32,
     /// Its version from each release of CUDA on, where the toolkit names none that can be installed.
     pub(crate) versions: &'static [([u32; 3], &'static str)],
 }
@@ -60,6 +62,7 @@ pub(crate) const PLAIN: Recipe = Recipe {
     guarded: &[],
     conda: None,
     is_large: false,
+    first_stub: 0,
     versions: &[],
 };
 
@@ -249,6 +252,7 @@ const RECIPES: &[Recipe] = &[
             "nvmlValue_st",
         ],
         conda: Some("cuda-nvml-dev"),
+        first_stub: 1,
         ..PLAIN
     },
 ];

@@ -119,7 +119,8 @@ impl Toolkit {
     pub(crate) fn headers(&self, library: Library) -> Result<Vec<PathBuf>> {
         let mut folders = vec![self.root.join("include")];
         let is_installed = |wheel: String| self.installed().contains(&wheel);
-        match library.conda {
+        // The display driver's libraries have conda-forge's package only for their stubs.
+        match (library.conda).filter(|_| library.facts.origin != facts::Origin::Driver) {
             Some(package)
                 if !self.wheel(library)?.is_none_or(is_installed) && fetch::has_micromamba() =>
             {
@@ -134,11 +135,13 @@ impl Toolkit {
 
     /// The stub that stands for one of the display driver's libraries, and its package's name.
     ///
-    /// Stubs lag behind the wheels, so it is the newest that is no later than this release.
+    /// Stubs lag behind the wheels, so it is the newest that is no later than this release, or
+    /// else the first of its major release.
     pub(crate) fn stub(&self, library: Library) -> Result<(PathBuf, String)> {
         let name = library.name;
         let package = (library.conda).ok_or_else(|| format!("{name} has no stub"))?;
         let [major, minor, _] = self.release.0;
+        let minor = minor.max(library.first_stub);
         let folder = self.conda(package, &format!(">={major},<{major}.{}", minor + 1))?;
         let record = (fs::read_dir(self.root.join(package).join("conda-meta"))?.flatten())
             .find_map(|entry| {
