@@ -9,7 +9,8 @@ use crate::{Result, Stream};
 /// An owned run of elements in device memory.
 ///
 /// It may be used on any stream of its context. Dropping it does not block: the memory returns to
-/// its pool once all work that uses it has finished, and no graph holds it.
+/// its pool once all work that uses it has finished, and no graph holds it. Only one that was
+/// [adopted](Self::adopt_raw) from other code waits for that work.
 #[doc(alias = "CudaDeviceVariable")]
 pub struct DeviceBuffer<T> {
     region: Region<T>,
@@ -62,6 +63,13 @@ impl<T: Pod> DeviceBuffer<T> {
 }
 
 impl<T> DeviceBuffer<T> {
+    pub(super) fn outside_pools(region: Region<T>) -> Self {
+        Self {
+            region,
+            tenancy: None,
+        }
+    }
+
     /// Whether no graph holds it, so that only its owner can change its contents.
     pub fn is_unique(&self) -> bool {
         let resource = &self.region.resource;

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::{Region, byte_size, linear_memory};
 use crate::error::refuse;
 use crate::order::{Backing, Resource};
-use crate::{Context, MemoryKind, PointerInfo, Result};
+use crate::{Context, DeviceBuffer, MemoryKind, PointerInfo, Result};
 
 /// Device memory borrowed from other code, such as another CUDA library.
 ///
@@ -40,6 +40,43 @@ impl<T: Pod> ForeignBuffer<T> {
         // SAFETY: the extent has been checked, and the caller keeps it allocated.
         let region = unsafe { Region::new(Resource::new(context, Backing::None), address, len) };
         Ok(Self { region })
+    }
+}
+
+impl<T: Pod> DeviceBuffer<T> {
+    /// Takes over `len` elements that other code allocated, and that `owner` keeps allocated. They are
+    /// checked as by [`ForeignBuffer::borrow_raw`].
+    ///
+    /// Unlike a pooled buffer, it blocks when dropped: `owner` is dropped once all work that uses
+    /// the memory has finished and no graph holds it, and is leaked if that wait fails.
+    ///
+    /// ```no_run
+    /// # use cuda_driver::{Context, DeviceBuffer};
+    /// let context = Context::new(0)?;
+    /// let stream = context.new_stream()?;
+    /// let theirs = stream.upload(&[1, 2, 3])?;
+    /// stream.synchronize()?;
+    /// // SAFETY: `theirs` keeps the memory, and no work uses it any more.
+    /// let ours = unsafe { DeviceBuffer::<i32>::adopt_raw(&context, theirs.as_raw(), 3, theirs) }?;
+    /// assert_eq!(stream.download(&ours)?, [1, 2, 3]);
+    /// # Ok::<(), cuda_driver::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// The memory must stay allocated, and free of conflicting use by other code or another buffer,
+    /// until `owner` is dropped.
+    pub unsafe fn adopt_raw(
+        context: &Context,
+        address: u64,
+        len: usize,
+        owner: impl Send + Sync + 'static,
+    ) -> Result<Self> {
+        // SAFETY: no work is enqueued on the borrowed buffer.
+        let address = unsafe { ForeignBuffer::<T>::borrow_raw(context, address, len) }?.as_raw();
+        let resource = Resource::new(context, Backing::Owned(Box::new(owner)));
+        // SAFETY: the extent has been checked, and the resource holds the owner.
+        let region = unsafe { Region::new(resource, address, len) };
+        Ok(Self::outside_pools(region))
     }
 }
 
