@@ -1,10 +1,12 @@
-//! Lends arrays to the kernels of `cuda-kernel`. None of this is promised to stay.
+//! Lends arrays to the kernels of `cuda-kernel`, and reads the memory that `cuda-interop` imports.
+//! None of this is promised to stay.
 #![allow(missing_debug_implementations)]
 
 use std::mem;
 
 use cuda_driver::Access;
 
+pub use crate::array::lent::Strided;
 pub use crate::array::map::{element, element_type, map};
 use crate::backend::cuda::buffer::{Buffer, bytes_mut};
 #[cfg(feature = "opencl")]

@@ -13,6 +13,8 @@ mod fft;
 mod filter;
 mod index;
 #[cfg(all(feature = "cpu", feature = "cuda"))]
+pub(crate) mod lent;
+#[cfg(all(feature = "cpu", feature = "cuda"))]
 pub(crate) mod map;
 #[cfg(feature = "ndarray-017")]
 mod ndarray;

@@ -14,14 +14,23 @@ use crate::error::Result;
 #[derive(Clone, Debug)]
 pub(crate) struct Storage(Arc<dyn Any + Send + Sync>);
 
+/// Holds a buffer whose memory is other code's. It never counts as unshared, so it is only read.
+struct Lent(Storage);
+
 impl Storage {
     pub(crate) fn new<B: Any + Send + Sync>(buffer: B) -> Self {
         Self(Arc::new(buffer))
     }
 
+    /// A handle to a buffer that is never written or taken out.
+    pub(crate) fn lent<B: Any + Send + Sync>(buffer: B) -> Self {
+        Self::new(Lent(Self::new(buffer)))
+    }
+
     /// The buffer. Arrays of different devices never meet, so a back end gets only its own type.
     pub(crate) fn get<B: Any>(&self) -> &B {
-        self.0.downcast_ref().expect("a buffer of this back end")
+        let lent = || self.0.downcast_ref::<Lent>()?.0.0.downcast_ref();
+        (self.0.downcast_ref().or_else(lent)).expect("a buffer of this back end")
     }
 
     /// The buffer, if this is the only handle to it.
@@ -35,7 +44,7 @@ impl Storage {
     }
 
     pub(crate) fn is_unshared(&mut self) -> bool {
-        Arc::get_mut(&mut self.0).is_some()
+        Arc::get_mut(&mut self.0).is_some_and(|buffer| !buffer.is::<Lent>())
     }
 
     /// Takes the buffer out, if this is the only handle to it.

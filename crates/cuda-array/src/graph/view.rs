@@ -41,6 +41,11 @@ impl Expr {
         self.derive(shape, Op::View(Arc::new(View { rows, padding })))
     }
 
+    /// The elements of this one-axis node at the positions `place`, which must stay inside it.
+    pub(crate) fn strided(&self, shape: &[usize], place: Form) -> Self {
+        self.view(shape, smallvec![place], None)
+    }
+
     /// Axis `i` of the result is axis `order[i]`.
     pub(crate) fn permute(&self, order: &[usize]) -> Self {
         let shape: Dims = order.iter().map(|&axis| self.shape[axis]).collect();

@@ -8,7 +8,7 @@ use cuda_kernel_ir::ScalarType;
 use managed_cuda_lru::{Size, Spares};
 
 use super::parallel;
-use crate::backend::HostVec;
+use crate::backend::{HostVec, Storage};
 use crate::error::Result;
 
 /// The most that the pool keeps of freed buffers.
@@ -35,6 +35,8 @@ pub(super) struct Buffer {
     word_size: usize,
     /// Dangling for a buffer that is too small to keep.
     pool: Weak<Pool>,
+    /// Other code's memory, which is read in place of `host`.
+    lent: Option<Box<dyn AsRef<[u8]> + Send + Sync>>,
 }
 
 impl Pool {
@@ -53,6 +55,7 @@ impl Pool {
             host,
             word_size,
             pool,
+            lent: None,
         })
     }
 
@@ -89,11 +92,24 @@ impl Buffer {
             host,
             word_size: HostVec::word_size(element),
             pool: Weak::new(),
+            lent: None,
         }
     }
 
+    pub(super) fn lent(memory: Box<dyn AsRef<[u8]> + Send + Sync>) -> Storage {
+        Storage::lent(Self {
+            host: HostVec::Align1(Vec::new()),
+            word_size: 1,
+            pool: Weak::new(),
+            lent: Some(memory),
+        })
+    }
+
     pub(super) fn bytes(&self) -> &[u8] {
-        self.host.bytes()
+        match &self.lent {
+            None => self.host.bytes(),
+            Some(memory) => (**memory).as_ref(),
+        }
     }
 
     pub(super) fn bytes_mut(&mut self) -> &mut [u8] {

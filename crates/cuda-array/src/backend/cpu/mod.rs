@@ -52,6 +52,11 @@ pub(crate) fn address_of(storage: &mut Storage) -> *mut u8 {
     }
 }
 
+/// A buffer that reads other code's memory.
+pub(crate) fn lent(memory: Box<dyn AsRef<[u8]> + Send + Sync>) -> Storage {
+    Buffer::lent(memory)
+}
+
 pub(crate) fn open() -> Arc<dyn Backend> {
     workers::note_process();
     Arc::new(CpuBackend::default())

@@ -73,6 +73,12 @@ fn check_buffer<T: Pod>(
     Ok(())
 }
 
+/// A buffer of `device` that only reads `memory`.
+pub(crate) fn lent(device: &ArrayDevice, memory: DeviceBuffer<u8>) -> Result<Storage> {
+    check_buffer(device, &[memory.len()], &memory)?;
+    Ok(Storage::lent(Buffer::new(memory)))
+}
+
 impl<T: Element> Array<T> {
     /// Takes over a buffer of elements in row-major order, without a copy. Work that is still
     /// queued on it, on any stream, comes first.

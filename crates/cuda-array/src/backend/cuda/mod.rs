@@ -24,6 +24,7 @@ use smallvec::SmallVec;
 
 use self::buffer::{Buffer, Spares, bytes_mut};
 pub use self::elements::DeviceElements;
+pub(crate) use self::interop::lent;
 pub use self::refusal::FromBufferError;
 use super::generated::{KernelCache, Record, generate, planner_bytes};
 use super::{Backend, HostVec, InPlace, Storage};
