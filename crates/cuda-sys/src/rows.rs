@@ -338,4 +338,32 @@ rows! {
             release: ReleaseQuery::None,
         }
     }
+
+    /// The management library, which is installed with the display driver.
+    Nvml {
+        /// NVML (`nvml.h`). Functions go by their symbols: `nvmlInit_v2`, not `nvmlInit`.
+        #[cfg(feature = "nvml")]
+        mod nvml {}
+        status nvmlReturn_t {
+            NotInstalled: Self::NVML_ERROR_DRIVER_NOT_LOADED
+                | Self::NVML_ERROR_LIBRARY_NOT_FOUND
+                | Self::NVML_ERROR_LIB_RM_VERSION_MISMATCH,
+            NoDevice: Self::NVML_ERROR_GPU_IS_LOST | Self::NVML_ERROR_GPU_NOT_FOUND,
+            InvalidArgument: Self::NVML_ERROR_INVALID_ARGUMENT,
+            OutOfMemory: Self::NVML_ERROR_MEMORY,
+            Unsupported: Self::NVML_ERROR_NOT_SUPPORTED
+                | Self::NVML_ERROR_NO_PERMISSION
+                | Self::NVML_ERROR_FUNCTION_NOT_FOUND
+                | Self::NVML_ERROR_ARGUMENT_VERSION_MISMATCH,
+        }
+        facts {
+            title: "NVML",
+            origin: Origin::Driver,
+            file: FileName::usual("nvidia-ml").on_windows(Some("nvml.dll")),
+            numbers: [1, 1],
+            // It holds only the header.
+            wheel: Wheel { package: "nvidia-nvml-dev", folder: "nvml_dev", extra: "nvml" },
+            marks: &["nvmlInit_v2"],
+        }
+    }
 }

@@ -44,6 +44,7 @@
 //! | `nccl` | | NCCL: collectives between GPUs |
 //! | `npp` | | NPP: image and signal processing |
 //! | `jpeg` | | nvJPEG |
+//! | `nvml` | | NVML: a GPU's memory, utilisation, power, temperature, clocks and processes |
 //! | `jitlink` | | linking device code, with link-time optimisation |
 //! | `array` | | lazy arrays on CUDA and the CPU, and the `kernel_builder` under them |
 //! | `files` | | `array`, with `.npy`, `.npz` and safetensors files |
@@ -79,6 +80,8 @@ pub use cuda_jpeg as jpeg;
 pub use cuda_nccl as nccl;
 #[cfg(feature = "npp")]
 pub use cuda_npp as npp;
+#[cfg(feature = "nvml")]
+pub use cuda_nvml as nvml;
 #[cfg(feature = "nvrtc")]
 pub use cuda_nvrtc as nvrtc;
 #[cfg(feature = "rand")]

@@ -38,6 +38,8 @@ mod manual {
     struct Nccl;
     #[doc = include_str!("../../../docs/npp.md")]
     struct Npp;
+    #[doc = include_str!("../../../docs/nvml.md")]
+    struct Nvml;
     #[doc = include_str!("../../../docs/opencl.md")]
     struct Opencl;
     #[doc = include_str!("../../../docs/performance.md")]
@@ -84,6 +86,8 @@ mod readmes {
     struct Nccl;
     #[doc = include_str!("../../cuda-npp/README.md")]
     struct Npp;
+    #[doc = include_str!("../../cuda-nvml/README.md")]
+    struct Nvml;
     #[doc = include_str!("../../cuda-nvrtc/README.md")]
     struct Nvrtc;
     #[doc = include_str!("../../cuda-rand/README.md")]

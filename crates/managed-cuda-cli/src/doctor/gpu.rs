@@ -5,14 +5,14 @@ use std::fmt;
 use cuda_driver::{Device, DeviceAttribute, Result};
 use serde_json::{Map, Value, json};
 
-use super::row;
+use super::{readings, row};
 
 pub(super) struct Gpu {
     pub(super) device: Device,
     /// 61 for sm_61.
     pub(super) capability: u32,
     name: String,
-    /// Each property's JSON key, its label, and its value if the driver gave one.
+    /// Each property's JSON key, its label, and its value if the driver or NVML gave one.
     properties: Vec<(&'static str, &'static str, Value)>,
 }
 
@@ -27,7 +27,7 @@ impl Gpu {
         let (major, minor) = device.compute_capability()?;
         let number = |attribute| json!(device.attribute(attribute).ok());
         let flag = |attribute| json!(device.supports(attribute).ok());
-        let properties = vec![
+        let mut properties = vec![
             (
                 "compute_capability",
                 "capability",
@@ -80,6 +80,7 @@ impl Gpu {
                 flag(DeviceAttribute::KERNEL_EXEC_TIMEOUT),
             ),
         ];
+        properties.extend(readings::of(device));
         Ok(Self {
             device,
             capability: major * 10 + minor,

@@ -2,6 +2,7 @@
 
 mod conflicts;
 mod gpu;
+mod readings;
 mod self_test;
 
 use std::fmt::{self, Write};
@@ -36,6 +37,8 @@ pub(crate) fn run(args: &Args, out: &mut String) -> Result {
 
 struct Report {
     libraries: Vec<(Component, std::result::Result<&'static Library, LoadError>)>,
+    /// Such as 580.65.06.
+    driver_release: Option<String>,
     include_dirs: Vec<String>,
     cache: Option<String>,
     conflicts: Vec<String>,
@@ -61,6 +64,7 @@ impl Report {
         let include_dirs = cuda_nvrtc::toolkit_include_dirs().unwrap_or_default();
         Self {
             libraries,
+            driver_release: cuda_nvml::driver_release().ok(),
             include_dirs: include_dirs
                 .iter()
                 .map(|dir| dir.display().to_string())
@@ -88,6 +92,7 @@ impl Report {
             "ok": self.steps.iter().all(|step| step.outcome.is_ok()),
             "version": env!("CARGO_PKG_VERSION"),
             "libraries": Value::from_iter(self.libraries.iter().map(library)),
+            "driver_release": self.driver_release,
             "include_dirs": self.include_dirs,
             "cache_dir": self.cache,
             "conflicts": Value::from_iter(self.conflicts.iter().map(|text| json!({ "message": text }))),
@@ -115,6 +120,9 @@ impl fmt::Display for Report {
                 }
                 Err(error) => row(f, component, error)?,
             }
+        }
+        if let Some(release) = &self.driver_release {
+            row(f, "driver release", release)?;
         }
         match &self.include_dirs[..] {
             [] => row(

@@ -27,6 +27,25 @@ fn doctor_describes_the_gpu_and_passes() -> Outcome {
     Ok(())
 }
 
+fn doctor_has_the_readings_of_nvml_and_passes_without_them() -> Outcome {
+    let report = |hide: bool| -> Result<Value, Box<dyn std::error::Error>> {
+        let mut doctor = Command::new(program("managed-cuda")?);
+        doctor.envs(hide.then_some(("MANAGED_CUDA_LIB_NVML", "/absent/nvml")));
+        let output = doctor.args(["doctor", "--json"]).output()?;
+        assert!(output.status.success(), "{output:?}");
+        Ok(serde_json::from_slice(&output.stdout)?)
+    };
+    let (with, without) = (report(false)?, report(true)?);
+    assert_eq!(with["driver_release"], cuda_nvml::driver_release()?);
+    assert!(with["gpus"][0]["free_memory_mib"].is_u64(), "{with}");
+    assert!(without["gpus"][0]["free_memory_mib"].is_null(), "{without}");
+    Ok(())
+}
+
+test_support::register!(needs: [Gpu, Nvrtc, Cufft, Nvml], heavy;
+    doctor_has_the_readings_of_nvml_and_passes_without_them,
+);
+
 fn doctor_fails_if_only_cufft_is_missing() -> Outcome {
     let output = Command::new(program("managed-cuda")?)
         .arg("doctor")
