@@ -46,6 +46,7 @@
 //! | `jpeg` | | nvJPEG |
 //! | `nvml` | | NVML: a GPU's memory, utilisation, power, temperature, clocks and processes |
 //! | `jitlink` | | linking device code, with link-time optimisation |
+//! | `interop` | | DLPack: buffers shared with NumPy, PyTorch and CuPy; with `array`, also arrays |
 //! | `array` | | lazy arrays on CUDA and the CPU, and the `kernel_builder` under them |
 //! | `files` | | `array`, with `.npy`, `.npz` and safetensors files |
 //! | `linalg` | | `array`, with factorisations, solves, sparse matrices and iterative solvers |
@@ -72,6 +73,8 @@ pub use cuda_dnn as dnn;
 pub use cuda_driver as driver;
 #[cfg(feature = "fft")]
 pub use cuda_fft as fft;
+#[cfg(feature = "interop")]
+pub use cuda_interop as interop;
 #[cfg(feature = "jitlink")]
 pub use cuda_jitlink as jitlink;
 #[cfg(feature = "jpeg")]

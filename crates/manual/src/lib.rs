@@ -24,6 +24,8 @@ mod manual {
     struct GettingStarted;
     #[doc = include_str!("../../../docs/installation.md")]
     struct Installation;
+    #[doc = include_str!("../../../docs/interop.md")]
+    struct Interop;
     #[doc = include_str!("../../../docs/jpeg.md")]
     struct Jpeg;
     #[doc = include_str!("../../../docs/kernel-builder.md")]
@@ -76,6 +78,8 @@ mod readmes {
     struct Dnn;
     #[doc = include_str!("../../cuda-fft/README.md")]
     struct Fft;
+    #[doc = include_str!("../../cuda-interop/README.md")]
+    struct Interop;
     #[doc = include_str!("../../cuda-jitlink/README.md")]
     struct Jitlink;
     #[doc = include_str!("../../cuda-jpeg/README.md")]
