@@ -288,7 +288,7 @@ fn accept(
         if theirs.parse() != Ok(size) {
             refuse!("rank {rank} has {size} ranks, but rank {peer} has {theirs}");
         }
-        match peer.parse() {
+        match peer.parse::<usize>() {
             Ok(peer) if (rank + 1..size).contains(&peer) && !guests.contains_key(&peer) => {
                 guests.insert(peer, (socket, word.to_owned()));
             }
