@@ -14,7 +14,7 @@ job to time. It imports CuPy or PyTorch inside the function, so that other rows 
             check=lambda total: ensure_close(total.get(), (a.get().astype("f8") ** 2).sum(), 1e-5),
         )
 
-The keys are `cupy`, `cupy_fuse`, `torch` and `numpy`.
+The keys are `cupy`, `cupy_fuse`, `torch`, `jax` (see `jitted.py`) and `numpy`.
 """
 
 from collections.abc import Callable
