@@ -105,6 +105,16 @@ impl Context {
         self.0.device
     }
 
+    /// Whether it is its GPU's primary context, which the CUDA runtime uses too.
+    ///
+    /// ```no_run
+    /// assert!(cuda_driver::Context::new(0)?.is_primary());
+    /// # Ok::<(), cuda_driver::Error>(())
+    /// ```
+    pub fn is_primary(&self) -> bool {
+        self.0.origin == Origin::Primary
+    }
+
     /// Blocks until all work in the context has finished.
     ///
     /// While a graph is being captured, it waits only for this crate's streams, because waiting for

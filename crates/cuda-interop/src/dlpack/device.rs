@@ -62,7 +62,7 @@ impl TensorDevice {
         if stream.is_capturing() {
             refuse!("a tensor cannot change hands on a capturing stream; do it before or after");
         }
-        if Context::new(ordinal)?.as_raw() != context.as_raw() {
+        if !context.is_primary() {
             refuse!("DLPack names only the primary context of GPU {ordinal}, not {context:?}");
         }
         Ok(Self::Cuda(ordinal))
