@@ -53,7 +53,9 @@ pub use context::{
 pub use cuda_basic_types::ErrorKind;
 pub use device::{Device, DeviceAttribute, DeviceUuid, driver_version};
 pub use error::{Error, ErrorCode, Result};
-pub use graph::{CopyNode, FillNode, Graph, GraphBuilder, KernelNode, Node};
+pub use graph::{
+    Condition, ConditionValue, CopyNode, FillNode, Graph, GraphBuilder, KernelNode, Node, Recorder,
+};
 pub use image::{AddressMode, ArrayLayout, CudaArray, Filter, Sampler, Surface, Texture};
 pub use kernel::{
     Argument, ArgumentList, Arguments, Dynamic, In, InOut, Kernel, KernelAttributes, KernelValue,

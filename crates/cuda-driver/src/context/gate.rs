@@ -14,7 +14,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// Unique among live threads. Unlike the standard one, it can be had while a thread is being torn
 /// down, when handles are still dropped.
 #[derive(Clone, Copy, PartialEq)]
-struct ThreadId(usize);
+pub(crate) struct ThreadId(usize);
 
 impl ThreadId {
     fn current() -> Self {
@@ -98,18 +98,19 @@ fn remove_one(threads: &mut Vec<ThreadId>, thread: ThreadId) {
 
 impl Context {
     /// Counts a capture by this thread, and waits until no other thread has a pass.
-    pub(crate) fn enter_capture(&self) {
+    pub(crate) fn enter_capture(&self) -> ThreadId {
         let (gate, this) = (&self.0.gate, ThreadId::current());
         let mut inside = lock(&gate.inside);
         inside.captures.push(this);
         let others = |inside: &mut Inside| inside.passes.iter().any(|&holder| holder != this);
         drop(gate.changed.wait_while(inside, others));
+        this
     }
 
-    /// Ends what [`enter_capture`](Self::enter_capture) began on this thread.
-    pub(crate) fn leave_capture(&self) {
+    /// Ends what [`enter_capture`](Self::enter_capture) began on that thread.
+    pub(crate) fn leave_capture(&self, thread: ThreadId) {
         let mut inside = lock(&self.0.gate.inside);
-        remove_one(&mut inside.captures, ThreadId::current());
+        remove_one(&mut inside.captures, thread);
         if !inside.captures.is_empty() {
             return;
         }

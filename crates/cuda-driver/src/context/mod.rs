@@ -12,6 +12,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, Weak};
 
 use cuda_sys::driver::{self as sys, CUcontext};
+pub(crate) use gate::ThreadId;
 pub use green::GreenContext;
 pub use own::{ContextOptions, Scheduling};
 pub use settings::{CachePreference, Limit};

@@ -8,6 +8,7 @@ use cuda_sys::driver::{self as sys, CUcontext, CUctx_st, CUstream, CUstream_flag
 
 use super::bind::bind;
 use super::gate::Gate;
+use crate::graph::Setter;
 use crate::memory::PoolState;
 use crate::order::{SpareEvents, Ticket, Timeline};
 use crate::raw::{Handle, lock, output};
@@ -44,6 +45,8 @@ pub(crate) struct State {
     /// The stream that frees what several streams used, so that none of them waits for another.
     pub(crate) janitor: Arc<Timeline>,
     pub(crate) spare_events: Arc<SpareEvents>,
+    /// Loaded when a graph first needs it.
+    pub(crate) setter: Mutex<Option<Setter>>,
     timelines: Mutex<Vec<Weak<Timeline>>>,
 }
 
@@ -62,6 +65,7 @@ impl State {
             staging: Staging::default(),
             janitor: Timeline::new(None, &spare_events),
             spare_events,
+            setter: Mutex::default(),
             timelines: Mutex::default(),
         }
     }
@@ -118,6 +122,7 @@ impl Drop for State {
         let pool = mem::replace(&mut self.pool, Arc::new(PoolState::plain()));
         let janitor = mem::replace(&mut self.janitor, Timeline::new(None, &self.spare_events));
         let spare_events = self.spare_events.clone();
+        let setter = mem::take(&mut self.setter);
         process::clean_up(move || {
             let raw = { raw }.0;
             // SAFETY: the context is given up only below.
@@ -126,6 +131,9 @@ impl Drop for State {
                 if let Some(stream) = janitor.abandon() {
                     // SAFETY: the stream is ours, and nothing can reach it any more.
                     let _ = unsafe { sys::cuStreamDestroy_v2(stream) };
+                }
+                if let Some(setter) = lock(&setter).take() {
+                    setter.unload();
                 }
                 drop((janitor, pool));
                 spare_events.release();

@@ -23,6 +23,19 @@ pub fn driver_version() -> Result<(u32, u32)> {
     Ok((packed / 1000, packed % 1000 / 10))
 }
 
+/// Fails if the driver is for a CUDA version before `needed`.
+pub(crate) fn require_driver(needed: (u32, u32), feature: &str) -> Result<()> {
+    let found = driver_version()?;
+    if found >= needed {
+        return Ok(());
+    }
+    let message = format!(
+        "{feature} needs a driver for CUDA {}.{}, and this one is for {}.{}; update the driver",
+        needed.0, needed.1, found.0, found.1
+    );
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
+
 pub(crate) fn initialise() -> Result<()> {
     static DONE: AtomicBool = AtomicBool::new(false);
     process::check_may_call()?;

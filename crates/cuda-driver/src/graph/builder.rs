@@ -203,6 +203,7 @@ impl GraphBuilder {
     pub fn add_child(&mut self, child: &Graph) -> Result<Node> {
         self.context
             .check_owns(child.context(), "the child graph")?;
+        child.check_can_be_copied()?;
         self.attached.extend_from_slice(&child.attached);
         let accesses: Vec<_> = child.footprint.accesses().collect();
         child.current_template()?.with(|child| {

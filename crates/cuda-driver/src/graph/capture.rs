@@ -2,17 +2,16 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use cuda_sys::driver::{self as sys, CUstreamCaptureMode};
 use smallvec::SmallVec;
 
+use super::session::Session;
 use super::temporaries::{Allocation, Temporaries};
-use super::{Footprint, Graph, Nodes, Template};
-use crate::error::refuse;
+use super::{Footprint, Graph};
 use crate::memory::PoolState;
 use crate::order::{self, History, Part, Span, Timeline};
-use crate::raw::{lock, output};
+use crate::raw::lock;
 use crate::stream::attachment::Attachments;
 use crate::{Access, Error, ErrorKind, Result, Stream};
 
@@ -27,17 +26,24 @@ thread_local! {
 
 /// What the streams of one capture share.
 pub(crate) struct Capture {
-    origin: Stream,
-    pub(crate) attachments: Attachments,
+    pub(super) origin: Stream,
+    /// For the body of a conditional node, the capture that the node is in.
+    pub(super) outer: Option<Arc<Capture>>,
+    pub(super) session: OnceLock<Weak<Session>>,
+    /// A body shares those of its outer capture.
+    pub(crate) attachments: Arc<Attachments>,
     /// `None` once the capture has ended.
-    recording: Mutex<Option<Recording>>,
+    pub(super) recording: Mutex<Option<Recording>>,
 }
 
 #[derive(Default)]
-struct Recording {
-    uses: Uses,
-    temporaries: Temporaries,
-    forks: Vec<Stream>,
+pub(super) struct Recording {
+    pub(super) uses: Uses,
+    pub(super) temporaries: Temporaries,
+    pub(super) forks: Vec<Stream>,
+    pub(super) conditions: usize,
+    /// How many of the conditions have a whole node.
+    pub(super) conditional_nodes: usize,
 }
 
 /// What the captured work has used.
@@ -51,6 +57,11 @@ pub(super) struct Uses {
 impl Capture {
     pub(crate) fn origin(&self) -> &Stream {
         &self.origin
+    }
+
+    /// Changes what is being recorded, unless the capture has ended.
+    pub(super) fn edit<R>(&self, change: impl FnOnce(&mut Recording) -> R) -> Result<R> {
+        lock(&self.recording).as_mut().map(change).ok_or_else(ended)
     }
 
     /// As [`order::enqueue`], when some of the streams are capturing.
@@ -183,7 +194,7 @@ impl Uses {
 }
 
 #[cold]
-fn ended() -> Error {
+pub(super) fn ended() -> Error {
     let message = "this stream belongs to a graph capture that has ended";
     Error::new(ErrorKind::InvalidArgument, message)
 }
@@ -229,25 +240,13 @@ impl Stream {
     /// # Ok(())
     /// # }
     /// ```
-    #[doc(alias = "cuStreamBeginCapture", alias = "cuStreamEndCapture")]
     pub fn capture<E: From<Error>>(
         &self,
         record: impl FnOnce(&Stream) -> Result<(), E>,
     ) -> Result<Graph, E> {
-        let mut session = Session::begin(self)?;
-        record(&session.stream)?;
-        let attached = session.stream.attachments().all();
-        let (template, recording) = session.end()?;
-        let Recording {
-            mut uses,
-            temporaries,
-            ..
-        } = recording;
-        // SAFETY: the graph is new, and is given the footprint below.
-        let settle = |graph| unsafe { temporaries.settle(self, &mut uses, graph) };
-        self.context().with_current(|| template.with(settle))?;
-        let graph = Graph::instantiate(self.context(), template, uses.footprint, Nodes::default())?;
-        Ok(Graph { attached, ..graph })
+        let recorder = self.begin_capture()?;
+        record(recorder.stream())?;
+        Ok(recorder.end()?)
     }
 
     /// A new stream whose work starts after all that this one has been given so far.
@@ -270,67 +269,5 @@ impl Stream {
         follow(&fork)?;
         recording.forks.push(fork.clone());
         Ok(fork)
-    }
-}
-
-/// A capture in progress, which is ended when dropped.
-struct Session {
-    stream: Stream,
-    capture: Arc<Capture>,
-}
-
-impl Session {
-    fn begin(origin: &Stream) -> Result<Self> {
-        origin.check_not_capturing("another capture")?;
-        let mut recording = Recording::default();
-        if let Some(green) = origin.green_context() {
-            recording.uses.footprint.add(&green.access());
-        }
-        let recording = Mutex::new(Some(recording));
-        let capture = Arc::new(Capture {
-            origin: origin.clone(),
-            attachments: Attachments::default(),
-            recording,
-        });
-        let stream = origin.for_capture(&capture)?;
-        let context = origin.context();
-        context.enter_capture();
-        // Other modes would make this thread, or all, fail when they allocate or wait.
-        let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        context
-            // SAFETY: the stream is new, and no one else has it.
-            .with_current(|| Ok(unsafe { sys::cuStreamBeginCapture_v2(stream.as_raw(), mode) }?))
-            .inspect_err(|_| context.leave_capture())?;
-        Ok(Self { stream, capture })
-    }
-
-    fn end(&mut self) -> Result<(Arc<Template>, Recording)> {
-        let Some(recording) = lock(&self.capture.recording).take() else {
-            refuse!("the graph capture has ended");
-        };
-        let (context, timeline) = (self.stream.context(), self.stream.timeline());
-        let template = context.with_current(|| {
-            let join = |fork: &Stream| {
-                timeline
-                    .follow(fork.timeline(), fork.timeline().advance())
-                    .map(drop)
-            };
-            let joined = recording.forks.iter().try_for_each(join);
-            // SAFETY: the stream is capturing, and the call writes one handle.
-            let ended =
-                output(|graph| unsafe { sys::cuStreamEndCapture(timeline.stream(), graph) })
-                    .map(Template::new);
-            joined.and(ended)
-        });
-        context.leave_capture();
-        Ok((template?, recording))
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        if lock(&self.capture.recording).is_some() {
-            let _ = self.end();
-        }
     }
 }

@@ -28,6 +28,10 @@ impl Footprint {
         }
     }
 
+    pub(super) fn writes(&self, resource: &Resource) -> bool {
+        self.0.contains_key(&(resource.id(), true))
+    }
+
     /// How many handles of `resource` it has.
     pub(super) fn handles_of(&self, resource: &Resource) -> usize {
         let id = resource.id();

@@ -10,16 +10,14 @@ use crate::order::Span;
 use crate::raw::{RawResult, output};
 use crate::{Context, Result};
 
-/// Makes the node that `add` makes, given the graph and the nodes to wait for, a stream's next work.
+/// The graph that a stream records into, and the nodes that its next work will wait for. Their list
+/// is valid until the stream's next call.
 ///
 /// # Safety
 /// `stream` is capturing, and no one else uses it or its graph meanwhile.
-pub(super) unsafe fn append(
-    stream: CUstream,
-    add: impl FnOnce(&mut CUgraphNode, CUgraph, *const CUgraphNode, usize) -> RawResult,
-) -> Result<CUgraphNode> {
+pub(super) unsafe fn position(stream: CUstream) -> Result<(CUgraph, *const CUgraphNode, usize)> {
     let (mut status, mut id, mut graph, mut after, mut count) = Default::default();
-    // SAFETY: the call writes to locals, and `after` is valid until the stream's next call.
+    // SAFETY: the call writes to locals.
     unsafe {
         sys::cuStreamGetCaptureInfo_v2(
             stream,
@@ -33,6 +31,19 @@ pub(super) unsafe fn append(
     if status != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_ACTIVE {
         refuse!("an earlier call spoiled the graph capture");
     }
+    Ok((graph, after, count))
+}
+
+/// Makes the node that `add` makes, given the graph and the nodes to wait for, a stream's next work.
+///
+/// # Safety
+/// `stream` is capturing, and no one else uses it or its graph meanwhile.
+pub(super) unsafe fn append(
+    stream: CUstream,
+    add: impl FnOnce(&mut CUgraphNode, CUgraph, *const CUgraphNode, usize) -> RawResult,
+) -> Result<CUgraphNode> {
+    // SAFETY: as the caller promises.
+    let (graph, after, count) = unsafe { position(stream) }?;
     let mut node = output(|node| add(node, graph, after, count))?;
     let replace = sys::CUstreamUpdateCaptureDependencies_flags::CU_STREAM_SET_CAPTURE_DEPENDENCIES;
     // SAFETY: the node is of the stream's graph.

@@ -2,10 +2,14 @@
 
 mod builder;
 mod capture;
+mod condition;
+mod conditional;
 mod drawing;
 mod footprint;
 mod markers;
 mod node;
+mod session;
+mod setter;
 mod template;
 mod temporaries;
 mod update;
@@ -16,10 +20,13 @@ use std::sync::Arc;
 
 pub use builder::GraphBuilder;
 pub(crate) use capture::Capture;
+pub use condition::{Condition, ConditionValue};
 use cuda_sys::driver::{self as sys, CUgraphExec, CUgraphExec_st, CUstream};
 use footprint::Footprint;
 use node::Nodes;
 pub use node::{CopyNode, FillNode, KernelNode, Node};
+pub use session::Recorder;
+pub(crate) use setter::Setter;
 use template::Template;
 pub(crate) use temporaries::Tenancy;
 
@@ -27,7 +34,7 @@ use crate::error::refuse;
 use crate::order::Accesses;
 use crate::raw::{Handle, output};
 use crate::stream::attachment::Attached;
-use crate::{Context, Result, Stream, Tracked};
+use crate::{Context, Error, ErrorKind, Result, Stream, Tracked};
 
 /// Work that was recorded once and can be replayed with one call.
 ///
@@ -43,6 +50,7 @@ pub struct Graph {
     template_is_current: bool,
     /// Where its kernels written in Rust leave their panics.
     attached: Attached,
+    has_conditions: bool,
 }
 
 struct Handles {
@@ -83,18 +91,21 @@ impl Graph {
             nodes,
             template_is_current: true,
             attached: Vec::new(),
+            has_conditions: false,
         })
     }
 
     /// Enqueues a replay. It fails if the host holds a guard of memory that the replay would race on.
     ///
-    /// On a capturing stream, a copy of this graph becomes a node of the new one.
+    /// On a capturing stream, a copy of this graph becomes a node of the new one, unless it
+    /// [has conditions](Self::has_conditions).
     #[doc(alias = "cuGraphLaunch")]
     pub fn launch(&self, stream: &Stream) -> Result<()> {
         stream.attachments().add_replayed(&self.attached);
         let mut accesses: Accesses<'_> = self.footprint.accesses().collect();
         if stream.is_capturing() {
             stream.context().check_owns(self.context(), "the graph")?;
+            self.check_can_be_copied()?;
             // SAFETY: the footprint holds all that the graph's work declared.
             return unsafe { stream.with_raw(&accesses, |raw| self.embed(raw)) };
         }
@@ -113,6 +124,20 @@ impl Graph {
             })
             .map(drop)
         })
+    }
+
+    /// Whether it has conditional nodes. CUDA cannot copy such a graph, so it cannot become part of another.
+    pub fn has_conditions(&self) -> bool {
+        self.has_conditions
+    }
+
+    fn check_can_be_copied(&self) -> Result<()> {
+        if self.has_conditions {
+            let message = "CUDA cannot copy a graph with conditional nodes, nor make it part of \
+                           another; record its work again instead";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        Ok(())
     }
 
     fn current_template(&self) -> Result<&Template> {

@@ -83,6 +83,6 @@ impl Stream {
 
     #[inline]
     pub(crate) fn attachments(&self) -> &Attachments {
-        (self.capture_state()).map_or(&self.0.attachments, |capture| &capture.attachments)
+        (self.capture_state()).map_or(&self.0.attachments, |capture| &*capture.attachments)
     }
 }

@@ -5,6 +5,7 @@ mod assertions;
 mod assumptions;
 mod blocking;
 mod callbacks;
+mod conditions;
 mod context_kinds;
 mod contexts;
 mod copies;
