@@ -22,7 +22,7 @@ use std::hash::{Hash, Hasher};
 
 use cuda_kernel_ir::launch::{Access, Argument, Buffer, Launch};
 use cuda_kernel_ir::thread::Unit;
-use cuda_kernel_ir::{Profile, Scalar, ScalarType, Scheduled};
+use cuda_kernel_ir::{Dialect, Profile, Scalar, ScalarType, Scheduled};
 use smallvec::SmallVec;
 
 use self::tile::Tile;
@@ -35,6 +35,8 @@ use crate::routines::Call;
 
 /// The most rows, columns and right-hand sides.
 const MOST: usize = 32;
+/// The most cells of a tile whose elimination is unrolled. Larger ones take too long to compile.
+const MOST_UNROLLED: usize = 16 * 20;
 /// The threads that a group aims at.
 const GROUP_THREADS: usize = 128;
 
@@ -64,6 +66,8 @@ pub(crate) struct Plan {
     width: usize,
     lanes: usize,
     teams: usize,
+    /// Whether each pivot has code of its own, in which loops have no counters and addresses are constants.
+    is_unrolled: bool,
 }
 
 impl Plan {
@@ -95,6 +99,10 @@ impl Plan {
             width,
             lanes,
             teams,
+            is_unrolled: profile.dialect == Dialect::Cuda
+                && matches!(task, Task::Solve | Task::Lu)
+                && element.is_float()
+                && rows * width <= MOST_UNROLLED,
         })
     }
 

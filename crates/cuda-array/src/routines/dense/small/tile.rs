@@ -130,7 +130,11 @@ impl Tile {
     /// A loop over the pivots, with a barrier after each.
     pub(super) fn for_pivots(&mut self, inside: impl FnOnce(&mut Self, Expr)) {
         let pivots = self.plan.rows.min(self.plan.columns);
-        let rounds = Rounds::up("k", index(0), pivots, 1).unrolled(Unroll::By(1));
+        let unroll = match self.plan.is_unrolled {
+            true => Unroll::Fully,
+            false => Unroll::By(1),
+        };
+        let rounds = Rounds::up("k", index(0), pivots, 1).unrolled(unroll);
         self.count(rounds, |tile, k| {
             inside(tile, k);
             tile.barrier();
