@@ -57,23 +57,21 @@ pub(super) fn run(
             }
         };
     }
-    #[cfg(target_arch = "x86_64")]
-    let (single, double) = match blocked::suits(matmul) {
-        true => (blocked::singles().next(), blocked::doubles().next()),
-        false => (None, None),
-    };
-    #[cfg(not(target_arch = "x86_64"))]
-    let (single, double) = (None, None);
-    let single = single
-        .or(vector::kernel(matmul))
-        .unwrap_or(using!(sgemm(), 1.0, 0.0));
-    let double = double
-        .or(vector::kernel(matmul))
-        .unwrap_or(using!(dgemm(), 1.0, 0.0));
+    macro_rules! real {
+        ($blocked:ident, $routine:ident) => {{
+            #[cfg(target_arch = "x86_64")]
+            let own = blocked::$blocked()
+                .next()
+                .filter(|_| blocked::suits(matmul));
+            #[cfg(not(target_arch = "x86_64"))]
+            let own = None;
+            (own.or_else(|| vector::kernel(matmul))).unwrap_or(using!($routine(), 1.0, 0.0))
+        }};
+    }
     let factors = [left, right];
     match tag(matmul.element) {
-        F32 => tiled(matmul, factors, output, single),
-        F64 => tiled(matmul, factors, output, double),
+        F32 => tiled(matmul, factors, output, real!(singles, sgemm)),
+        F64 => tiled(matmul, factors, output, real!(doubles, dgemm)),
         ComplexF32 => tiled(
             matmul,
             factors,
