@@ -213,6 +213,21 @@ impl Call<'_> {
         query: &Function,
         context: NppStreamContext,
     ) -> Result<usize> {
+        // Asking takes as long as a launch, and programs mostly repeat one call on one size.
+        type Question = (*const Function, i32, [[usize; 2]; 2]);
+        thread_local!(static LAST: Cell<Option<(Question, usize)>> = const { Cell::new(None) });
+        let by_size_alone = (query.plan.roles.iter()).all(|role| {
+            use {Operand::*, Role::*};
+            matches!(role, Size(Main | Largest) | Length | Answer | Context)
+        });
+        let sizes = [self.largest(), self.main().size()];
+        let question = (ptr::from_ref(query), context.nCudaDeviceId, sizes);
+        if let Some((_, bytes)) = LAST
+            .get()
+            .filter(|last| by_size_alone && last.0 == question)
+        {
+            return Ok(bytes);
+        }
         let ask = |size| {
             let mut frame = self.frame(query, 0, size)?;
             frame.set_context(query, context);
@@ -236,7 +251,9 @@ impl Call<'_> {
                 );
             }
         }
-        Ok(ask(size)?.max(1))
+        let bytes = ask(size)?.max(1);
+        LAST.set(Some((question, bytes)));
+        Ok(bytes)
     }
 
     fn frame(&self, function: &Function, scratch: u64, largest: [usize; 2]) -> Result<Frame> {
