@@ -8,6 +8,7 @@
 
 mod arrange;
 mod boundary;
+mod contraction;
 mod convolve;
 mod einsum;
 mod elementwise;

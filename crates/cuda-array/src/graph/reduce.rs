@@ -45,6 +45,11 @@ impl Expr {
         if is_half(self.element) {
             return self.unrounded(|own| own.reduce(op, over));
         }
+        if op == ReduceOp::Sum
+            && let Some(product) = self.as_matrix_product(over)
+        {
+            return Ok(product);
+        }
         if over.count > 0 {
             return Ok(self.fold(op, over, false));
         }

@@ -1,0 +1,86 @@
+//! Finds the matrix product in a sum of products.
+//!
+//! In `(a[:, :, None] * b[None, :, :]).sum(1)`, `a` is the same all along the last axis and `b` all
+//! along the first. Each element is then used many times, which a fused kernel would load each time.
+
+use cuda_kernel_ir::BinaryOp;
+
+use super::reduce::Over;
+use super::{Expr, Op, Recipe};
+use crate::routines::matmul::Matmul;
+use crate::shape::Dims;
+use crate::slice::Run;
+
+/// With fewer products in all, one fused kernel takes no longer than the copies and the library's call.
+const LEAST_TERMS: usize = 1 << 22;
+/// The least rows, columns and terms of a sum, below which a library's tiles are mostly padding.
+const LEAST_SIDE: usize = 16;
+/// A library adds the terms of a sum in one run, so a longer one would lose digits that a reduction keeps.
+const MOST_INNER: usize = 1 << 16;
+/// The most elements of a factor, since it may have to be stored.
+const MOST_STORED: usize = 1 << 28;
+
+/// A factor without its broadcast.
+struct Factor {
+    expr: Expr,
+    /// The axes of the product along which it changes.
+    axes: Dims,
+}
+
+impl Factor {
+    fn of(stretched: &Expr) -> Option<Self> {
+        let Op::View(view) = stretched.recipe()?.op else {
+            return None;
+        };
+        let changes = |&axis: &usize| {
+            stretched.shape[axis] > 1 && view.rows.iter().any(|row| row.steps[axis] != 0)
+        };
+        let axes: Dims = (0..stretched.rank()).filter(changes).collect();
+        let first = |axis, _| (!axes.contains(&axis)).then(|| Run::range(0, 1));
+        let shape: Dims = axes.iter().map(|&axis| stretched.shape[axis]).collect();
+        let expr = stretched.slice_by(first).relabel(&shape);
+        Some(Self { expr, axes })
+    }
+}
+
+fn letters(axes: impl IntoIterator<Item = usize>) -> String {
+    (axes.into_iter().map(|axis| char::from(b'a' + axis as u8))).collect()
+}
+
+impl Expr {
+    /// The sum of this node over some axes as a matrix product, if it is one that a library does better.
+    pub(super) fn as_matrix_product(&self, over: &Over) -> Option<Self> {
+        let suits = self.len >= LEAST_TERMS && (LEAST_SIDE..=MOST_INNER).contains(&over.count);
+        if !suits || !self.element.real().is_float() {
+            return None;
+        }
+        let Some(Recipe {
+            op: Op::Binary(BinaryOp::Mul),
+            operands,
+        }) = self.recipe()
+        else {
+            return None;
+        };
+        let [left, right] = [Factor::of(&operands[0])?, Factor::of(&operands[1])?];
+        let (mut rows, mut columns, mut kept) = (1, 1, Dims::new());
+        for axis in (0..self.rank()).filter(|&axis| self.shape[axis] > 1) {
+            let is_summed = over.axes.contains(&axis);
+            match [&left, &right].map(|factor| factor.axes.contains(&axis)) {
+                [true, true] => {}
+                [true, false] if !is_summed => rows *= self.shape[axis],
+                [false, true] if !is_summed => columns *= self.shape[axis],
+                _ => return None,
+            }
+            kept.extend((!is_summed).then_some(axis));
+        }
+        let gains = rows.min(columns) >= LEAST_SIDE
+            && left.expr.len.max(right.expr.len) <= MOST_STORED
+            && self.device.backend().has_routine(&Matmul);
+        if !gains {
+            return None;
+        }
+        let [a, b, c] = [left.axes, right.axes, kept].map(letters);
+        let product = Self::einsum(&format!("{a},{b}->{c}"), &[left.expr, right.expr]).ok()?;
+        Some(product.relabel(&over.shape))
+    }
+}
