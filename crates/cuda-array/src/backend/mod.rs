@@ -67,6 +67,9 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
         Ok(host)
     }
 
+    /// Hears of all the steps of a plan before the first is run, so that it can compile them together.
+    fn compile_ahead(&self, _: &mut dyn Iterator<Item = &crate::planner::Work>) {}
+
     /// Runs a fused kernel.
     ///
     /// `inputs` match `structure.inputs`. `outputs` match `structure.outputs`, have

@@ -120,6 +120,10 @@ struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     fn new(backend: &'a dyn Backend, plan: &Plan) -> Self {
+        if plan.steps.len() > 1 {
+            let computed = plan.steps.iter().filter(|step| !step.is_alias);
+            backend.compile_ahead(&mut computed.map(|step| &step.work));
+        }
         let mut results = Vec::new();
         for source in plan.steps.iter().flat_map(|step| &step.inputs) {
             if let &Source::Computed(node) = source {

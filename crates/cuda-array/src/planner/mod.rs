@@ -80,4 +80,5 @@ pub(crate) use self::direct::in_place;
 pub(crate) use self::execute::{evaluate, evaluate_into, into_storage};
 pub use self::explain::Explanation;
 #[cfg(feature = "cuda")]
-pub(crate) use self::step::{Inputs, Work};
+pub(crate) use self::step::Inputs;
+pub(crate) use self::step::Work;

@@ -30,7 +30,7 @@ pub(crate) enum JobRoutine {
 }
 
 impl JobRoutine {
-    fn job(&self, call: &Call) -> Job {
+    fn job_for(&self, call: &Call) -> Job {
         let first = &call.inputs[0].signature;
         let input = |number: usize| call.inputs.get(number).map(|input| &input.signature);
         match *self {
@@ -120,6 +120,11 @@ impl Routine for JobRoutine {
         }
     }
 
+    #[cfg(feature = "cuda")]
+    fn job(&self, call: &Call) -> Option<Job> {
+        Some(self.job_for(call))
+    }
+
     fn fall_back(
         &self,
         call: &Call,
@@ -136,7 +141,7 @@ impl Routine for JobRoutine {
             backend.run_kernel(&zeros, &[], &mut wanted)?;
         }
         let inputs: SmallVec<[&Storage; 3]> = inputs.iter().collect();
-        backend.run_job(&self.job(call), &inputs, &mut wanted)?;
+        backend.run_job(&self.job_for(call), &inputs, &mut wanted)?;
         let slots = (outputs.iter_mut().zip(&call.outputs)).filter(|(_, output)| output.wanted);
         slots
             .zip(wanted)

@@ -109,6 +109,12 @@ pub(crate) trait Routine: Any + Debug + Send + Sync {
     /// A few words on a call, for explanations and errors.
     fn describe(&self, call: &Call) -> String;
 
+    /// The job that its fallback runs, if it is one.
+    #[cfg(feature = "cuda")]
+    fn job(&self, _: &Call) -> Option<cuda_kernel_ir::jobs::Job> {
+        None
+    }
+
     /// Runs a call that `backend` would not, on the terms of [`Backend::run_routine`].
     ///
     /// By default the buffers make a round trip to the CPU.

@@ -122,6 +122,7 @@ impl Cuda {
     pub(super) fn compile(&self, generated: &Generated) -> Result<Vec<Function>> {
         let options = compiler_options(generated.dialect)
             .iter()
+            .chain(self.shared.compiles_minimal.then_some(&"--minimal"))
             .fold(Options::new(), |all, &one| all.raw(one));
         let program = Program::new(&generated.source).named("fused.cu");
         let module = self

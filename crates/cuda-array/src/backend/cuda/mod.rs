@@ -1,6 +1,7 @@
 //! The CUDA back end: generated kernels through NVRTC, transforms through cuFFT and matrix products
 //! through cuBLAS, all queued on one stream.
 
+mod ahead;
 pub(crate) mod buffer;
 #[cfg(feature = "linalg")]
 mod dense;
@@ -44,6 +45,8 @@ struct Cuda {
 struct Shared {
     name: String,
     profile: Profile,
+    /// Whether NVRTC has `--minimal`, which spares it the declarations of textures and of the runtime.
+    compiles_minimal: bool,
     kernels: KernelCache<launch::Function>,
     plans: PlanCache,
     blas: OnceLock<Blas>,
@@ -102,12 +105,13 @@ impl Cuda {
 
 impl Shared {
     fn new(context: &Context) -> Result<Self> {
-        cuda_nvrtc::version()?;
+        let compiles_minimal = cuda_nvrtc::version()? >= (12, 4);
         let device = context.device();
         let units = device.attribute(DeviceAttribute::MULTIPROCESSOR_COUNT)?;
         Ok(Self {
             name: format!("{} (CUDA device {})", device.name()?, device.ordinal()),
             profile: Profile::CUDA.with_compute_units(units.unsigned_abs()),
+            compiles_minimal,
             kernels: KernelCache::new(),
             plans: PlanCache::new(context),
             blas: OnceLock::new(),
@@ -155,6 +159,10 @@ impl Backend for Cuda {
             _ => HostVec::Align8(stream.download(bytes.cast()?)?),
         };
         self.check_record().map(|()| host)
+    }
+
+    fn compile_ahead(&self, plan: &mut dyn Iterator<Item = &crate::planner::Work>) {
+        self.compile_missing(plan);
     }
 
     fn run_kernel(

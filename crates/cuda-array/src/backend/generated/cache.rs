@@ -106,6 +106,25 @@ impl<F: Clone> KernelCache<F> {
         }
     }
 
+    /// Whether [`prepare`](Self::prepare) would have to schedule it.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn lacks(&self, kernel: &impl Schedulable, profile: &Profile) -> bool {
+        let mut key = Key::default();
+        kernel.describe(profile, &mut key);
+        self.by_geometry.get(key.bytes()).is_none()
+    }
+
+    /// The key of its thread form, if that would have to be compiled.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn lacking_unit(
+        &self,
+        kernel: &impl Schedulable,
+        profile: &Profile,
+    ) -> Option<Box<[u8]>> {
+        let unit = kernel.schedule(profile).ok()?.unit.key();
+        self.by_unit.get(&unit[..]).is_none().then_some(unit)
+    }
+
     /// `compile` returns the function of each launch. No lock is held while it runs.
     pub(crate) fn prepare(
         &self,
