@@ -18,7 +18,7 @@ def dense(name: str, shape: tuple[int, ...]) -> Job:
     return Job(partial(getattr(np.linalg, name), *operands), partial(ensure_factors, name, a, b))
 
 
-add_dense_rows("numpy", dense, 2048)
+add_dense_rows("numpy", dense, 4096)
 
 
 @peer("sparse_cg", "numpy")

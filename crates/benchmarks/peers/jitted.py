@@ -19,5 +19,5 @@ def load_jax() -> Any:
 def jitted(function: Callable[..., Any], *operands: Any, check: Callable[[Any], None]) -> Job:
     """`function` compiled as a whole, on operands that are on the device."""
     jax = load_jax()
-    compiled, on_device = jax.jit(function), jax.device_put(operands)
+    compiled, on_device = jax.jit(function), jax.block_until_ready(jax.device_put(operands))
     return Job(work=lambda: jax.block_until_ready(compiled(*on_device)), check=check)

@@ -11,7 +11,8 @@ from pathlib import Path
 from peer import PEERS, Job
 
 MARK = "@benchmark "
-WARM_UP_CALLS = 2
+# A job that takes longer has only three samples.
+SLOW_SECONDS = 1
 LEAST_SAMPLES = 5
 
 
@@ -33,13 +34,18 @@ def median_seconds(job: Job, budget: float) -> float:
     job.synchronize()
     job.check(result)
     del result
-    for _ in range(WARM_UP_CALLS):
-        time_once(job)
+    if (first := time_once(job)) > SLOW_SECONDS:
+        return statistics.median([first, time_once(job), time_once(job)])
+    time_once(job)
     samples: list[float] = []
     deadline = time.perf_counter() + budget
     while len(samples) < LEAST_SAMPLES or time.perf_counter() < deadline:
         samples.append(time_once(job))
     return statistics.median(samples)
+
+
+def seconds_of(job: Job | float, budget: float) -> float:
+    return median_seconds(job, budget) if isinstance(job, Job) else job
 
 
 def main() -> None:
@@ -59,7 +65,7 @@ def main() -> None:
                 continue
             send("started", row)
             try:
-                seconds = median_seconds(setup(), arguments.time / 1000)
+                seconds = seconds_of(setup(), arguments.time / 1000)
                 send("row", {"id": row, "seconds": {key: seconds}})
             except Exception as error:  # noqa: BLE001 - one peer's failure must not stop the rest
                 traceback.print_exc()

@@ -17,8 +17,11 @@ job to time. It imports CuPy or PyTorch inside the function, so that other rows 
 The keys are `cupy`, `cupy_fuse`, `torch`, `jax` (see `jitted.py`) and `numpy`.
 """
 
+import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,7 +38,8 @@ class Job:
     operations: int = 1
 
 
-Setup = Callable[[], Job]
+# One that gives a number has timed its job itself, in seconds.
+Setup = Callable[[], Job | float]
 
 PEERS: dict[str, dict[str, Setup]] = {}
 
@@ -48,6 +52,11 @@ def peer(row: str, key: str) -> Callable[[Setup], Setup]:
         return setup
 
     return register
+
+
+def shared(row: str) -> Any:
+    """What the Rust side has given to `Bench::share` for this row."""
+    return json.loads(Path(os.environ["BENCHMARKS_SHARED"], f"{row}.json").read_text())
 
 
 def ensure_close(actual: ArrayLike, expected: ArrayLike, tolerance: float) -> None:

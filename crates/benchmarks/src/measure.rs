@@ -7,6 +7,9 @@ use criterion::{Criterion, SamplingMode};
 use crate::{Result, record::OURS};
 
 const SAMPLES: usize = 20;
+/// A job that takes longer has only a few samples.
+const SLOW_SECONDS: f64 = 1.0;
+const SLOW_SAMPLES: usize = 4;
 /// A peer too slow for a turn in every sample still has one in every fourth.
 const LEAST_CALLS_PER_SAMPLE: f64 = 0.25;
 
@@ -82,6 +85,10 @@ pub(crate) fn sample(
         // The first call compiles, fills pools and is checked. The second shows the real pace.
         contender.call(1)?;
         contender.call(1)?;
+    }
+
+    if contenders[ours].pace > SLOW_SECONDS {
+        return (0..SLOW_SAMPLES).try_for_each(|_| round(contenders, ours, 1).map(drop));
     }
 
     let mut criterion = Criterion::default()

@@ -20,6 +20,9 @@ pub(crate) struct Record {
     pub(crate) figures: BTreeMap<String, f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) errors: Vec<String>,
+    /// Whether its times are the geometric means of its cases'.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_mean: bool,
 }
 
 impl Record {

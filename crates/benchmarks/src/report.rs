@@ -1,6 +1,6 @@
 //! The table and `results.json`.
 
-use std::{fmt, path::PathBuf};
+use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use crate::{
     Result,
@@ -27,6 +27,24 @@ impl Report {
 
     pub(crate) fn add(&mut self, record: Record) {
         record.merge_into(&mut self.records);
+        for index in 0..self.records.len() {
+            if self.records[index].is_mean {
+                self.records[index].seconds = self.means(&self.records[index].id);
+            }
+        }
+    }
+
+    /// The geometric mean time of each contender that has one in every case of a row.
+    fn means(&self, id: &str) -> BTreeMap<String, f64> {
+        let cases = (self.records.iter()).filter(|case| !case.is_mean && is_within(&case.id, id));
+        let cases: Vec<_> = cases.map(|case| &case.seconds).collect();
+        let mean = |name: &String| {
+            let logarithms = cases.iter().map(|case| Some(case.get(name)?.ln()));
+            let sum: Option<f64> = logarithms.sum();
+            Some((name.clone(), (sum? / cases.len() as f64).exp()))
+        };
+        let names = cases.first().into_iter().flat_map(|case| case.keys());
+        names.filter_map(mean).collect()
     }
 
     pub(crate) fn measured_ids(&self) -> impl Iterator<Item = &str> {

@@ -1,8 +1,9 @@
 //! What a row's function uses to describe its contenders.
 
 use std::{
-    env, fmt,
+    env, fmt, fs,
     hint::black_box,
+    io::{self, Write},
     path::Path,
     process::Command,
     time::{Duration, Instant},
@@ -14,6 +15,9 @@ use crate::{
     record::Record,
     supervisor::Message,
 };
+
+/// The folder, among the results, of what the Python peers are given.
+pub(crate) const SHARED: &str = "shared";
 
 /// Handed to each row's function.
 #[derive(Debug)]
@@ -51,6 +55,52 @@ impl Bench<'_> {
         let mut command = Command::new(env::current_exe()?);
         command.args(["--bench", self.id, &format!("--child={argument}")]);
         Ok(command)
+    }
+
+    /// The time that a [child](Self::child_command) gives to [`answer`](Self::answer). It keeps its
+    /// compiled kernels in the folder `caches`, as does the driver.
+    ///
+    /// # Errors
+    /// If it gives none.
+    pub fn time_child(&self, argument: &str, caches: &Path) -> Result<Duration> {
+        let output = self
+            .child_command(argument)?
+            .env_remove("MANAGED_CUDA_CACHE")
+            .env("MANAGED_CUDA_CACHE_DIR", caches.join("ours"))
+            .env("CUDA_CACHE_PATH", caches.join("driver"))
+            .output()?;
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        match (stdout.lines()).find_map(|line| line.strip_prefix("nanoseconds ")) {
+            Some(nanoseconds) => Ok(Duration::from_nanos(nanoseconds.parse()?)),
+            None => Err(format!("{argument} failed: {output:?}").into()),
+        }
+    }
+
+    /// Gives a child's time to [`time_child`](Self::time_child).
+    ///
+    /// # Errors
+    /// If the parent has gone.
+    pub fn answer(elapsed: Duration) -> Result {
+        Ok(writeln!(
+            io::stdout(),
+            "nanoseconds {}",
+            elapsed.as_nanos()
+        )?)
+    }
+
+    /// Leaves the result of a case for its Python peers, which compare theirs with it.
+    ///
+    /// # Errors
+    /// If a value is not finite, or the file cannot be written.
+    pub fn share(&self, case: &str, values: &[f32]) -> Result {
+        if let Some(value) = values.iter().find(|value| !value.is_finite()) {
+            return Err(format!("it holds {value}").into());
+        }
+        let folder = self.out.join(SHARED).join(self.id);
+        fs::create_dir_all(&folder)?;
+        let exact = Vec::from_iter(values.iter().copied().map(f64::from));
+        let json = serde_json::to_vec(&exact)?;
+        Ok(fs::write(folder.join(format!("{case}.json")), json)?)
     }
 
     /// The argument given to [`child_command`](Self::child_command), in the process that it started.
@@ -157,6 +207,18 @@ impl<'a> Row<'a> {
                 .seconds
                 .insert(name.into(), median.as_secs_f64());
         }
+        Message::Row(self.record).send()
+    }
+
+    /// Reports the geometric means of the row's cases, if all of those are selected.
+    ///
+    /// # Errors
+    /// If the report cannot be sent.
+    pub fn report_mean_of_cases(mut self) -> Result {
+        if !self.bench.selects(&self.record.id) {
+            return Ok(());
+        }
+        self.record.is_mean = true;
         Message::Row(self.record).send()
     }
 

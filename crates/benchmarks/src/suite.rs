@@ -15,7 +15,7 @@ use crate::{
     Bench, Result,
     record::Record,
     report::Report,
-    row::is_within,
+    row::{SHARED, is_within},
     supervisor::{Message, supervise},
 };
 
@@ -186,6 +186,7 @@ impl Suite {
         if measured && !options.skip.iter().any(|peer| peer == "python") {
             let mut python = Command::new(&options.python);
             python
+                .env("BENCHMARKS_SHARED", out.join(SHARED))
                 .arg("-B")
                 .arg(options.peers.join("measure.py"))
                 .arg(self.name)

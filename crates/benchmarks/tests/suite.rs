@@ -21,6 +21,7 @@ fn main() -> ExitCode {
             ("wrong", wrong),
             ("crash", |_| process::abort()),
             ("steady", steady),
+            ("mixed", mixed),
         ],
     }
     .main()
@@ -52,6 +53,14 @@ fn steady(bench: &Bench) -> Result {
             .measure()?;
     }
     Ok(())
+}
+
+fn mixed(bench: &Bench) -> Result {
+    let once = |seconds| vec![Duration::from_secs(seconds)];
+    let few = [("ours", once(1)), ("raw", once(4)), ("rare", once(1))];
+    bench.case("few").report(few)?;
+    (bench.case("many")).report([("ours", once(4)), ("raw", once(9))])?;
+    bench.row().report_mean_of_cases()
 }
 
 /// Returns whether the run succeeded, what it printed, and `results.json`.
@@ -88,6 +97,17 @@ fn medians_are_per_operation_and_targets_are_judged() -> Outcome {
         text.contains("raw: SHORT, 2.000") && text.contains("1 met, 1 short, 1 not measured"),
         "{text}"
     );
+    Ok(())
+}
+
+fn a_mean_is_geometric_and_needs_every_case() -> Outcome {
+    let (success, text, results) = run("mixed")?;
+    assert!(success, "{text}");
+    let means = &results["rows"][2]["seconds"];
+    for (name, expected) in [("ours", 2.0), ("raw", 6.0)] {
+        assert!((means[name].as_f64().ok_or(name)? - expected).abs() < 1e-9);
+    }
+    assert_eq!(means["rare"], Value::Null);
     Ok(())
 }
 
@@ -144,6 +164,7 @@ fn publishing_rewrites_only_the_marked_section() -> Outcome {
 
 register!(needs: [];
     medians_are_per_operation_and_targets_are_judged,
+    a_mean_is_geometric_and_needs_every_case,
     failing_rows_do_not_stop_the_others,
     an_unknown_id_is_an_error,
     publishing_rewrites_only_the_marked_section,

@@ -1,4 +1,4 @@
-//! Linear algebra. The large problems have half the GPU's side, as other rows do.
+//! Linear algebra.
 
 #[path = "../linalg/jobs.rs"]
 mod jobs;
@@ -13,7 +13,7 @@ pub(crate) fn dense(bench: &Bench) -> Result {
         bench,
         &ArrayDevice::cpu(),
         &jobs::DENSE,
-        &[2048; 2],
+        &[4096; 2],
         (1.0, "numpy"),
     )
 }

@@ -1,9 +1,6 @@
 //! From source to a loaded kernel, in a new process with a warm disk cache.
 
-use std::{
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use benchmarks::{Bench, Result, TargetRatio, ensure_equal};
 use cuda_driver::{Context, InOut, Kernel};
@@ -26,14 +23,13 @@ pub(crate) fn compile_cached(bench: &Bench) -> Result {
         } else {
             cudarc()?
         };
-        println!("nanoseconds {}", elapsed.as_nanos());
-        return Ok(());
+        return Bench::answer(elapsed);
     }
     let caches = tempfile::tempdir()?;
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..=PROCESSES {
         for (contender, times) in ["ours", "cudarc"].into_iter().zip(&mut times) {
-            times.push(in_new_process(bench, contender, caches.path())?);
+            times.push(bench.time_child(contender, caches.path())?);
         }
     }
     // The first round only fills the caches.
@@ -44,24 +40,6 @@ pub(crate) fn compile_cached(bench: &Bench) -> Result {
         .target(TargetRatio::speed_at_least(10.0, "cudarc"))
         .figure("ours with a cold cache, ms", cold.as_secs_f64() * 1e3)
         .report([("ours", ours), ("cudarc", cudarc)])
-}
-
-fn in_new_process(bench: &Bench, contender: &str, caches: &Path) -> Result<Duration> {
-    let output = bench
-        .child_command(contender)?
-        .env_remove("MANAGED_CUDA_CACHE")
-        .env("MANAGED_CUDA_CACHE_DIR", caches.join("ours"))
-        // The driver's own cache, which holds what it compiles from cudarc's PTX.
-        .env("CUDA_CACHE_PATH", caches.join("driver"))
-        .output()?;
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    match stdout
-        .lines()
-        .find_map(|line| line.strip_prefix("nanoseconds "))
-    {
-        Some(nanoseconds) => Ok(Duration::from_nanos(nanoseconds.parse()?)),
-        None => Err(format!("{contender} failed: {output:?}").into()),
-    }
 }
 
 fn ours() -> Result<Duration> {

@@ -14,6 +14,7 @@ mod lt_matmul;
 mod memory;
 mod npp;
 mod pipeline;
+mod programs;
 mod raw;
 mod resnet18;
 mod rust_kernels;
@@ -63,6 +64,8 @@ const ROWS: &[(&str, RowFunction)] = &[
     ("small_solve", arrays::small_solve),
     ("small_matmul", arrays::small_matmul),
     ("sparse_cg", arrays::sparse_cg),
+    ("programs", programs::programs),
+    ("first_run", programs::first_run),
     ("array_growth", arrays::array_growth),
     ("opencl", arrays::opencl),
 ];

@@ -67,6 +67,7 @@ pub(crate) fn upload(bench: &Bench) -> Result {
         .row()
         .bytes(BYTES)
         .target(TargetRatio::speed_at_least(3.5, "cudarc"))
+        .target(TargetRatio::speed_at_least(0.85, "raw_pinned"))
         .contender(
             "ours",
             stream.alloc::<u32>(LEN)?,
