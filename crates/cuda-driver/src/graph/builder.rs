@@ -14,7 +14,7 @@ use super::{CopyNode, FillNode, Footprint, Graph, KernelNode, Node, Nodes, Templ
 use crate::error::refuse;
 use crate::order::{Backing, History, Queue, Resource};
 use crate::raw::{Handle, RawResult, lock, output};
-use crate::stream::attachment::Attached;
+use crate::stream::attachment::{self, Attached};
 use crate::transfer::{check_apart, check_lengths};
 use crate::{
     Access, Arguments, Context, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Result,
@@ -201,6 +201,7 @@ impl GraphBuilder {
     /// Adds a copy of another graph, as it is now, as one node.
     #[doc(alias = "cuGraphAddChildGraphNode")]
     pub fn add_child(&mut self, child: &Graph) -> Result<Node> {
+        attachment::check_nesting(&child.attached)?;
         self.context
             .check_owns(child.context(), "the child graph")?;
         child.check_can_be_copied()?;

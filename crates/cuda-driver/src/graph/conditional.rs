@@ -20,6 +20,12 @@ use crate::{Error, Result, Stream};
 const MOST_CASES: usize = 1 << 16;
 
 impl Stream {
+    /// Whether it records work that the device may run any number of times in a replay.
+    #[doc(hidden)]
+    pub fn is_in_conditional_body(&self) -> bool {
+        (self.capture_state()).is_some_and(|capture| capture.outer.is_some())
+    }
+
     /// In a capture, records work that a replay runs only if `condition` is not zero. The host takes
     /// no part in the choice.
     ///

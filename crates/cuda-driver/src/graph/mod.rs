@@ -33,7 +33,7 @@ pub(crate) use temporaries::Tenancy;
 use crate::error::refuse;
 use crate::order::Accesses;
 use crate::raw::{Handle, output};
-use crate::stream::attachment::Attached;
+use crate::stream::attachment::{self, Attached};
 use crate::{Context, Error, ErrorKind, Result, Stream, Tracked};
 
 /// Work that was recorded once and can be replayed with one call.
@@ -101,6 +101,9 @@ impl Graph {
     /// [has conditions](Self::has_conditions).
     #[doc(alias = "cuGraphLaunch")]
     pub fn launch(&self, stream: &Stream) -> Result<()> {
+        if stream.is_capturing() {
+            attachment::check_nesting(&self.attached)?;
+        }
         stream.attachments().add_replayed(&self.attached);
         let mut accesses: Accesses<'_> = self.footprint.accesses().collect();
         if stream.is_capturing() {
@@ -111,7 +114,9 @@ impl Graph {
         }
         accesses.push(self.handles.write());
         // SAFETY: the footprint holds all that the graph's work declared.
-        unsafe { stream.with_raw(&accesses, |raw| Ok(sys::cuGraphLaunch(self.as_raw(), raw)?)) }
+        attachment::replay(&self.attached, stream, &mut || unsafe {
+            stream.with_raw(&accesses, |raw| Ok(sys::cuGraphLaunch(self.as_raw(), raw)?))
+        })
     }
 
     /// # Safety

@@ -57,12 +57,13 @@ impl Recorder {
 
     pub(super) fn finish(mut self) -> Result<Recorded> {
         process::check_may_call()?;
-        let attached = self.stream().attachments().all();
+        let stream = self.stream().clone();
         let (template, recording) = self.0.take().expect("it has not ended").finish()?;
         Ok(Recorded {
             template: template.expect("only a body has no graph of its own"),
             footprint: recording.uses.footprint,
-            attached,
+            // Only now can no other thread add work that needs one.
+            attached: stream.attachments().all(),
             has_conditions: recording.conditions > 0,
         })
     }

@@ -167,6 +167,10 @@ impl Stream {
                 }
                 outcome => outcome,
             }
+        }?;
+        match to_device {
+            true => Ok(()),
+            false => self.attachments().check_outputs(),
         }
     }
 
