@@ -4,10 +4,39 @@
 //! depend on who writes, and compare the texts.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use cuda_driver::{Result, refuse};
 
-use crate::link::{Deadline, Link};
+use crate::deadline::Deadline;
+use crate::link::Link;
+
+/// A longer text is cut, and ends in a checksum. So it fits a socket's buffer, and two ranks can both write
+/// before they read.
+const LONGEST_TEXT: usize = 1000;
+
+/// A text for each peer that is involved.
+pub(crate) type Texts = Vec<(usize, String)>;
+
+pub(crate) fn shortened(text: String) -> String {
+    if text.len() <= LONGEST_TEXT {
+        return text;
+    }
+    let checksum = BuildHasherDefault::<DefaultHasher>::new().hash_one(&text);
+    let start = &text[..text.floor_char_boundary(LONGEST_TEXT / 2)];
+    format!("{start}... (checksum {checksum:x})")
+}
+
+/// Waits for each peer that is involved, and fails unless all have the same text.
+pub(crate) fn agree(link: &Link, ours: &Texts, deadline: Deadline) -> Result<()> {
+    for ((peer, ours), theirs) in ours.iter().zip(link.swap(ours, deadline)?) {
+        if *ours != theirs {
+            let rank = link.rank;
+            refuse!("the ranks disagree: rank {rank} calls {ours}, but rank {peer} calls {theirs}");
+        }
+    }
+    Ok(())
+}
 
 /// What one rank is about to do.
 #[derive(Debug, Default)]
@@ -53,21 +82,14 @@ impl Intent {
         Ok(())
     }
 
-    /// Waits for each peer that is involved, and fails unless all intend the same.
-    pub(crate) fn agree(&self, link: &Link, deadline: Deadline) -> Result<()> {
-        let rank = link.rank;
-        let ours: Vec<_> = ((0..link.size()).filter(|&peer| peer != rank))
-            .map(|peer| (peer, self.shared_with(rank, peer)))
+    /// Captured work does not run yet, so it must not meet a peer's that does.
+    pub(crate) fn texts(&self, link: &Link, is_captured: bool) -> Texts {
+        let manner = if is_captured { " in a capture" } else { "" };
+        ((0..link.size()).filter(|&peer| peer != link.rank))
+            .map(|peer| (peer, self.shared_with(link.rank, peer)))
             .filter(|(_, text)| !text.is_empty())
-            .collect();
-        for ((peer, ours), theirs) in ours.iter().zip(link.swap(&ours, deadline)?) {
-            if *ours != theirs {
-                refuse!(
-                    "the ranks disagree: rank {rank} calls {ours}, but rank {peer} calls {theirs}"
-                );
-            }
-        }
-        Ok(())
+            .map(|(peer, text)| (peer, shortened(text + manner)))
+            .collect()
     }
 }
 
@@ -80,8 +102,7 @@ mod tests {
         linked(size, |link| {
             let mut intent = Intent::default();
             intend(link.rank, &mut intent);
-            intent
-                .agree(&link, soon())
+            agree(&link, &intent.texts(&link, false), soon())
                 .err()
                 .map(|error| error.to_string())
         })
@@ -126,6 +147,17 @@ mod tests {
             intent.collectives.push("broadcast".into());
         });
         assert!(senders.iter().chain(&labels).all(Option::is_some));
+    }
+
+    #[test]
+    fn a_huge_group_is_compared_to_its_end() {
+        for (last, is_agreed) in [([4, 4], true), ([4, 5], false)] {
+            let found = verdicts(2, |rank, intent| {
+                intent.label = "é".repeat(4 << 20);
+                intent.collectives.push(format!("{} u8", last[rank]));
+            });
+            assert!(found.iter().all(|error| error.is_none() == is_agreed));
+        }
     }
 
     #[test]

@@ -1,20 +1,26 @@
 //! One rank's membership of a set of GPUs.
 
-use std::ffi::c_char;
+use std::collections::HashSet;
 use std::net::Ipv4Addr;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, fmt, panic, thread};
 
 use cuda_driver::{Access, Context, Error, ErrorKind, Result, Stream, Tracked, refuse};
-use cuda_sys::nccl::{self, cudaStream_t, ncclComm_t, ncclUniqueId};
+use cuda_sys::nccl::{self, ncclUniqueId};
 
 use crate::agreement::Intent;
-use crate::link::{self, Deadline, Link};
+use crate::call::{Call, Route};
+use crate::deadline::Deadline;
+use crate::escort::Escort;
+use crate::link::{self, Link};
 use crate::rendezvous::{USUAL_TIMEOUT, check_interface};
-use crate::watchdog::{RawResult, State, Watched, explained};
+use crate::watchdog::{State, Watched, explained};
 use crate::{Group, lock};
+
+/// With less than this free, the pool gives back what it keeps before NCCL may need to allocate.
+const HEADROOM: usize = 2 << 30;
 
 /// One rank of a set of GPUs. All ranks must call the same collectives in the same order.
 ///
@@ -40,9 +46,7 @@ use crate::{Group, lock};
 #[doc(alias = "ncclComm_t")]
 pub struct Communicator {
     watched: Tracked<Watched>,
-    /// Held from a check until its work is enqueued, so that both happen in one order.
-    turn: Mutex<()>,
-    is_checked: AtomicBool,
+    routes: Mutex<HashSet<Route>>,
 }
 
 impl Communicator {
@@ -78,24 +82,13 @@ impl Communicator {
     }
 
     pub(crate) fn over(link: Link, context: &Context, timeout: Duration) -> Result<Self> {
-        let interface = env::var_os("NCCL_SOCKET_IFNAME");
-        check_interface(link.host, interface.is_some_and(|name| !name.is_empty()))?;
-        let ordinal = context.device().ordinal();
-        if context.as_raw() != Context::new(ordinal)?.as_raw() {
-            refuse!("NCCL works only in a primary context, which `Context::new({ordinal})` gives");
-        }
-        // A rank without NCCL says so here, while the others can still hear of it.
-        nccl::library().map_err(cuda_sys::Error::<nccl::ncclResult_t>::from)?;
-        // NCCL allocates outside the pool, and its ranks cannot try a second time alone.
-        context.reclaim_memory()?;
-        let watched = context.with_current(|| {
-            let id = share_id(&link, Deadline::after(timeout))?;
-            Watched::start(link, id, context, timeout)
-        })?;
+        let id = prepare(&link, context)
+            .and_then(|()| context.with_current(|| share_id(&link, Deadline::after(timeout))))
+            .inspect_err(|error| link.close(Some(error)))?;
+        let watched = context.with_current(|| Watched::start(link, id, context, timeout))?;
         Ok(Self {
             watched: Tracked::new(context, watched),
-            turn: Mutex::new(()),
-            is_checked: AtomicBool::new(true),
+            routes: Mutex::default(),
         })
     }
 
@@ -110,8 +103,8 @@ impl Communicator {
     /// ```
     #[doc(alias = "ncclCommSplit")]
     pub fn split(&self, colour: u32, key: i64) -> Result<Self> {
-        let (state, _turn) = (self.state(), lock(&self.turn));
-        state.check()?;
+        let state = self.state();
+        let _turn = state.take_turn(self.context())?;
         let link =
             (state.link.split(colour, key, state.deadline())).map_err(|it| state.fail(it))?;
         let timeout = *lock(&state.timeout);
@@ -151,16 +144,16 @@ impl Communicator {
     /// All ranks change it between the same two operations. While it is off, they agree on every
     /// operation, type, count and root.
     pub unsafe fn set_checked(&self, is_checked: bool) {
-        self.is_checked.store(is_checked, Ordering::Relaxed);
+        self.state().is_checked.store(is_checked, Ordering::Relaxed);
     }
 
-    /// Waits for `stream`, for no longer than the timeout, and then [checks](Self::check). This is
-    /// what gives the replay of a graph a deadline.
+    /// Waits for `stream`, for no longer than the timeout, and then [checks](Self::check).
     pub fn synchronize(&self, stream: &Stream) -> Result<()> {
         if stream.is_capturing() {
             refuse!("a capturing stream cannot be waited for");
         }
         let state = self.state();
+        state.check_caller(stream.context())?;
         (state.poll("the stream did not finish", &mut || stream.is_done()))
             .map_err(|it| state.fail(it))?;
         stream.synchronize()
@@ -182,71 +175,98 @@ impl Communicator {
         ));
     }
 
-    fn state(&self) -> &State {
+    fn state(&self) -> &Arc<State> {
         &self.watched.0
     }
 
     /// Compares `intent` with the peers', and makes `calls` as one group of NCCL.
     ///
     /// # Safety
-    /// `calls` do what `intent` says, and touch only what `accesses` declares.
+    /// `calls` do what `intent` says, have buffers of the right lengths, and touch only what `accesses` declares.
     pub(crate) unsafe fn enqueue<'a>(
         &'a self,
         stream: &Stream,
         intent: &Intent,
         mut accesses: Vec<Access<'a>>,
-        calls: Option<&dyn Fn(ncclComm_t, cudaStream_t) -> RawResult>,
+        calls: &[Call],
     ) -> Result<()> {
         let state = self.state();
-        if stream.context().as_raw() != self.context().as_raw() {
-            refuse!("the stream belongs to another context than the communicator");
+        intent.check_own(self.rank())?;
+        let _turn = state.take_turn(stream.context())?;
+        let texts = intent.texts(&state.link, stream.is_capturing());
+        state.agree(&texts)?;
+        let escort = Escort::of(state, stream);
+        if stream.is_capturing() {
+            escort.add_group(texts);
+        } else if calls.is_empty() {
+            return Ok(());
         }
-        // This refuses a stream callback, which must not take a lock.
-        self.context()
-            .with_current(|| intent.check_own(self.rank()))?;
-        let _turn = lock(&self.turn);
-        state.check()?;
-        // From here on the peers count on this rank, so any failure breaks the communicator.
-        if self.is_checked.load(Ordering::Relaxed) {
-            (intent.agree(&state.link, state.deadline())).map_err(|it| state.fail(it))?;
-        }
-        let Some(calls) = calls else { return Ok(()) };
+        self.make_room(stream, calls)
+            .map_err(|error| state.fail(error))?;
         accesses.push(self.watched.write());
         let grouped = |stream| {
             state.call(&mut |raw| {
                 // SAFETY: it takes no arguments, and the group is ended whatever happens in it.
                 unsafe { nccl::ncclGroupStart() }?;
-                let made = calls(*raw, stream);
+                // SAFETY: both handles are live, and the caller has checked the buffers.
+                let made = (calls.iter()).try_for_each(|call| unsafe { call.make(*raw, stream) });
                 // SAFETY: this thread has started a group.
                 made.and(unsafe { nccl::ncclGroupEnd() })
             })
         };
         // SAFETY: the caller declares the buffers, and `call` returns once the work is on the stream.
-        unsafe { stream.with_raw(&accesses, grouped) }.map_err(|it| state.fail(it))?;
-        if !stream.is_capturing() {
-            state.expect(stream.record_event().map_err(|it| state.fail(it))?);
+        state.enqueue(stream, &mut || unsafe {
+            stream.with_raw(&accesses, grouped)
+        })
+    }
+
+    /// NCCL allocates when it first takes a route, outside the pool, and its ranks cannot try again.
+    fn make_room(&self, stream: &Stream, calls: &[Call]) -> Result<()> {
+        let mut routes = lock(&self.routes);
+        let known = routes.len();
+        routes.extend(calls.iter().map(Call::route));
+        if routes.len() > known && self.context().memory_info()?.free < HEADROOM {
+            // The pool keeps what was freed until the host has seen that the stream got there.
+            let mut is_done = || Ok(stream.is_capturing() || stream.is_done()?);
+            self.state()
+                .poll("the stream did not finish", &mut is_done)?;
+            self.context().pool().trim(0)?;
         }
         Ok(())
     }
 }
 
-/// The id that rank 0 makes.
+/// What a rank can check alone, while the others can still hear of its failure.
+fn prepare(link: &Link, context: &Context) -> Result<()> {
+    let is_set = |name, unless| env::var_os(name).is_some_and(|it| !it.is_empty() && it != unless);
+    check_interface(link.host, is_set("NCCL_SOCKET_IFNAME", ""))?;
+    if is_set("NCCL_COMM_BLOCKING", "0") {
+        refuse!("NCCL_COMM_BLOCKING makes NCCL's calls block, and so miss any deadline; unset it");
+    }
+    if !context.is_primary() {
+        let ordinal = context.device().ordinal();
+        refuse!("NCCL works only in a primary context, which `Context::new({ordinal})` gives");
+    }
+    nccl::library().map_err(cuda_sys::Error::<nccl::ncclResult_t>::from)?;
+    // NCCL allocates outside the pool.
+    context.reclaim_memory()
+}
+
+/// The id that rank 0 makes, which travels as numbers.
 fn share_id(link: &Link, deadline: Deadline) -> Result<ncclUniqueId> {
     let mut id = ncclUniqueId { internal: [0; 128] };
     if link.rank == 0 {
         // SAFETY: it writes one id.
         unsafe { nccl::ncclGetUniqueId(&mut id) }.map_err(explained)?;
     }
-    let bytes: &[u8] = bytemuck::cast_slice(&id.internal);
-    let texts = link.tell_all(
-        &bytes.iter().copied().map(char::from).collect::<String>(),
-        deadline,
-    )?;
-    let bytes: Vec<_> = texts[0].chars().map(|byte| byte as c_char).collect();
-    let internal = bytes
-        .try_into()
-        .map_err(|_| Error::invalid("rank 0 sent no id"))?;
-    Ok(ncclUniqueId { internal })
+    let words = bytemuck::cast::<_, [u128; 8]>(id.internal).map(|word| word.to_string());
+    let texts = link.tell_all(&words.join(" "), deadline)?;
+    let words: Vec<u128> = texts[0].split(' ').flat_map(str::parse).collect();
+    let Ok(words) = <[u128; 8]>::try_from(words) else {
+        refuse!("rank 0 sent no id");
+    };
+    id.internal = bytemuck::cast(words);
+    Ok(id)
 }
 
 impl fmt::Debug for Communicator {

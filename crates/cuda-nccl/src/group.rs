@@ -1,15 +1,15 @@
 //! The operations: each checks its lengths, declares its buffers, and says what it is for the peers.
 
 use std::any::type_name;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::fmt;
 
 use bytemuck::Pod;
 use cuda_driver::{Access, DeviceSlice, DeviceSliceMut, Result, Stream, refuse};
-use cuda_sys::nccl::{self, cudaStream_t, ncclComm_t, ncclDataType_t, ncclRedOp_t};
+use cuda_sys::nccl::ncclDataType_t;
 
 use crate::agreement::Intent;
-use crate::watchdog::RawResult;
+use crate::call::{Call, Kind};
 use crate::{Communicator, Reducible, Reduction};
 
 /// Operations that are enqueued as one, and so make progress together. A send and a receive that wait
@@ -39,51 +39,6 @@ pub struct Group<'a> {
     /// Plain sends and receives. NCCL pairs transfers by their order, so on every rank these come after
     /// those that make up a collective.
     transfers: Vec<Call>,
-}
-
-/// One call of NCCL, by the addresses of its buffers.
-struct Call {
-    kind: Kind,
-    input: u64,
-    output: u64,
-    /// Elements for a reduction, and otherwise bytes.
-    count: usize,
-}
-
-#[derive(Clone, Copy)]
-enum Kind {
-    AllReduce(ncclDataType_t, ncclRedOp_t),
-    Reduce(ncclDataType_t, ncclRedOp_t, c_int),
-    ReduceScatter(ncclDataType_t, ncclRedOp_t),
-    AllGather,
-    Broadcast(c_int),
-    Send(c_int),
-    Receive(c_int),
-}
-
-impl Call {
-    /// # Safety
-    /// The communicator and the stream are live, and the buffers are as long as the kind needs.
-    unsafe fn make(&self, raw: ncclComm_t, stream: cudaStream_t) -> RawResult {
-        let (from, to) = (self.input as *const c_void, self.output as *mut c_void);
-        let (n, bytes) = (self.count, ncclDataType_t::ncclUint8);
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.kind {
-                Kind::AllReduce(of, op) => nccl::ncclAllReduce(from, to, n, of, op, raw, stream),
-                Kind::Reduce(of, op, root) => {
-                    nccl::ncclReduce(from, to, n, of, op, root, raw, stream)
-                }
-                Kind::ReduceScatter(of, op) => {
-                    nccl::ncclReduceScatter(from, to, n, of, op, raw, stream)
-                }
-                Kind::AllGather => nccl::ncclAllGather(from, to, n, bytes, raw, stream),
-                Kind::Broadcast(root) => nccl::ncclBroadcast(from, to, n, bytes, root, raw, stream),
-                Kind::Send(peer) => nccl::ncclSend(from, n, bytes, peer, raw, stream),
-                Kind::Receive(peer) => nccl::ncclRecv(to, n, bytes, peer, raw, stream),
-            }
-        }
-    }
 }
 
 /// A declared buffer, or an equal part of one.
@@ -124,7 +79,12 @@ impl Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.len, self.element)
+        write!(f, "{} {}", self.len, self.element)?;
+        // Two types of a program's own can have one name.
+        match self.element.contains("::") {
+            true => write!(f, " ({} bytes)", self.bytes),
+            false => Ok(()),
+        }
     }
 }
 
@@ -145,21 +105,14 @@ impl<'a> Group<'a> {
         self
     }
 
-    /// Waits until the peers have come to the same group, and enqueues it. In a capture the ranks are
-    /// compared once, as they capture, and must then replay their graphs in the same order.
+    /// Waits until the peers have come to the same group, and enqueues it. If one rank captures
+    /// it, all must, and they are compared again at each replay.
     #[doc(alias = "ncclGroupEnd")]
     pub fn enqueue(mut self, stream: &Stream) -> Result<()> {
         self.calls
             .extend(self.transfers.into_iter().filter(|call| call.count > 0));
-        // SAFETY: each operation has checked the lengths of its calls.
-        let make =
-            |raw, stream| (self.calls.iter()).try_for_each(|it| unsafe { it.make(raw, stream) });
-        let calls = (!self.calls.is_empty()).then_some(&make as _);
-        // SAFETY: each operation has described its calls, and declared their buffers.
-        unsafe {
-            self.communicator
-                .enqueue(stream, &self.intent, self.accesses, calls)
-        }
+        // SAFETY: each operation has described its calls, and checked and declared their buffers.
+        unsafe { (self.communicator).enqueue(stream, &self.intent, self.accesses, &self.calls) }
     }
 
     fn read<T: Pod>(&mut self, input: DeviceSlice<'a, T>) -> Span {

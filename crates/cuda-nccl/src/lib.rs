@@ -21,15 +21,18 @@
 //!
 //! - Before an operation is enqueued, its ranks compare what they are about to do, over TCP. So a call
 //!   waits until the peers have made theirs, though not for the GPU.
-//! - A thread watches each communicator. When NCCL reports an error or work misses its deadline, it
-//!   aborts the communicator, which ends the kernels. Their outputs are then undefined, so ask
-//!   [`synchronize`](Communicator::synchronize) or [`check`](Communicator::check) before using results.
+//! - A thread watches each communicator. When a peer dies, NCCL reports an error or work misses its
+//!   deadline, it aborts the communicator, which ends the kernels. Their outputs are then undefined, and
+//!   the next wait or download on their stream fails.
 //!
 //! Neither this crate's connections nor NCCL's are authenticated or encrypted. They stay on loopback
 //! unless you or the launcher name another address.
 
 mod agreement;
+mod call;
 mod communicator;
+mod deadline;
+mod escort;
 mod group;
 mod link;
 mod reduction;

@@ -7,10 +7,12 @@ use std::time::Duration;
 use cuda_driver::{Context, Error, ErrorKind, Result, refuse};
 
 use crate::Communicator;
-use crate::link::{self, Deadline, Link};
+use crate::deadline::Deadline;
+use crate::link::{self, Link};
 
 const ADDRESS_VARIABLE: &str = "MANAGED_CUDA_RENDEZVOUS";
 const USUAL_ADDRESS: &str = "127.0.0.1:29501";
+const USUAL_PORT: usize = 29501;
 pub(crate) const USUAL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The variables for the size, the rank and the local rank. One launcher may start another, so the
@@ -41,7 +43,8 @@ pub struct Rendezvous {
     rank: usize,
     size: usize,
     local_rank: usize,
-    address: String,
+    /// None if the ranks are on several hosts, and nothing says where they meet.
+    address: Option<String>,
     timeout: Duration,
 }
 
@@ -57,7 +60,7 @@ impl Rendezvous {
             rank,
             size,
             local_rank: rank,
-            address: USUAL_ADDRESS.into(),
+            address: Some(USUAL_ADDRESS.into()),
             timeout: USUAL_TIMEOUT,
         })
     }
@@ -65,9 +68,9 @@ impl Rendezvous {
     /// What `torchrun`, Open MPI's `mpirun` or `srun` says, or the only rank if there is no launcher.
     ///
     /// The address is `MANAGED_CUDA_RENDEZVOUS`, else `MASTER_ADDR` with the port after `MASTER_PORT`,
-    /// else `127.0.0.1:29501`.
+    /// else port 29501 of the first host of an `srun` over several, else `127.0.0.1:29501`.
     pub fn from_env() -> Result<Self> {
-        Self::from_variables(&|name| env::var(name).ok())
+        Self::from_variables(&|name| env::var(name).ok().filter(|text| !text.is_empty()))
     }
 
     fn from_variables(variable: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
@@ -78,21 +81,27 @@ impl Rendezvous {
             None => refuse!("the launcher has not set {name}"),
         };
         let mut this = Self::new(0, 1)?;
-        if let Some([size, rank, local]) = LAUNCHERS.iter().find(|it| variable(it[0]).is_some()) {
-            this = Self::new(number(rank)?, number(size)?)?;
-            if variable(local).is_some() {
-                this.local_rank = number(local)?;
-            }
-        }
+        let Some([size, rank, local]) = LAUNCHERS.iter().find(|it| variable(it[0]).is_some())
+        else {
+            return Ok(this);
+        };
+        let optional = |name| variable(name).map(|_| number(name)).transpose();
+        this = Self::new(number(rank)?, number(size)?)?;
+        this.local_rank = optional(local)?.unwrap_or(this.rank);
         if let Some(address) = variable(ADDRESS_VARIABLE) {
-            this.address = address;
+            this.address = Some(address);
         } else if let Some(host) = variable("MASTER_ADDR") {
             // `torchrun` listens on its own port.
-            let port = number("MASTER_PORT")?.saturating_add(1);
-            this.address = match host.parse() {
+            let port = optional("MASTER_PORT")?.map_or(USUAL_PORT, |port| port.saturating_add(1));
+            this.address = Some(match host.parse() {
                 Ok(IpAddr::V6(host)) => format!("[{host}]:{port}"),
                 _ => format!("{host}:{port}"),
-            };
+            });
+        } else if size.starts_with("SLURM") && optional("SLURM_STEP_NUM_NODES")? > Some(1) {
+            let hosts = variable("SLURM_STEP_NODELIST");
+            this.address = hosts.map(|hosts| format!("{}:{USUAL_PORT}", first_host(&hosts)));
+        } else if optional("OMPI_COMM_WORLD_LOCAL_SIZE")?.is_some_and(|here| here < this.size) {
+            this.address = None;
         }
         Ok(this)
     }
@@ -100,7 +109,7 @@ impl Rendezvous {
     /// The `host:port` on which rank 0 listens. Whoever can reach it can join as a rank.
     #[must_use]
     pub fn address(mut self, address: impl Into<String>) -> Self {
-        self.address = address.into();
+        self.address = Some(address.into());
         self
     }
 
@@ -135,23 +144,25 @@ impl Rendezvous {
     /// `NCCL_SOCKET_IFNAME` is not set, since NCCL would then listen on the network.
     #[doc(alias = "ncclCommInitRank", alias = "ncclGetUniqueId")]
     pub fn connect(&self, context: &Context) -> Result<Communicator> {
+        // This refuses a stream callback and the child of a fork, before either has met anyone.
+        context.with_current(|| Ok(()))?;
         Communicator::over(self.link()?, context, self.timeout)
     }
 
     fn link(&self) -> Result<Link> {
         let deadline = Deadline::after(self.timeout);
-        let addresses: Vec<SocketAddr> = match self.address.to_socket_addrs() {
+        let Some(name) = &self.address else {
+            refuse!(
+                "the ranks are on several hosts; set {ADDRESS_VARIABLE} to the host of rank 0 and a \
+                 port, such as node0:{USUAL_PORT}"
+            );
+        };
+        let addresses: Vec<SocketAddr> = match name.to_socket_addrs() {
             Ok(addresses) => addresses.collect(),
-            Err(error) => refuse!(
-                "the rendezvous `{}` is not a known host:port: {error}",
-                self.address
-            ),
+            Err(error) => refuse!("the rendezvous `{name}` is not a known host:port: {error}"),
         };
         let link = if self.rank == 0 {
-            let mut bound = Err(Error::new(
-                ErrorKind::Io,
-                format!("{} has no address", self.address),
-            ));
+            let mut bound = Err(Error::new(ErrorKind::Io, format!("{name} has no address")));
             for mut address in addresses {
                 // A single rank meets no one, so several such jobs can run at once.
                 if self.size == 1 {
@@ -169,6 +180,20 @@ impl Rendezvous {
             ))
         })
     }
+}
+
+/// The first of a list of Slurm's, such as `rack[2-3]gpu[07,09],login`, in which it is `rack2gpu07`.
+fn first_host(list: &str) -> String {
+    let mut host = String::new();
+    // Text and ranges take turns.
+    for (index, part) in list.split(['[', ']']).enumerate() {
+        let ends: &[char] = if index % 2 == 0 { &[','] } else { &[',', '-'] };
+        host.extend(part.split(ends).next());
+        if index % 2 == 0 && part.contains(',') {
+            break;
+        }
+    }
+    host
 }
 
 /// Refuses to let NCCL listen on the network for ranks that met on loopback. Only the environment
@@ -189,8 +214,16 @@ mod tests {
 
     fn read(variables: &str) -> Result<(usize, usize, usize, String)> {
         let pairs = || variables.split(' ').filter_map(|pair| pair.split_once('='));
-        Rendezvous::from_variables(&|name| Some(pairs().find(|it| it.0 == name)?.1.into()))
-            .map(|it| (it.rank, it.size, it.local_rank, it.address))
+        Rendezvous::from_variables(&|name| Some(pairs().find(|it| it.0 == name)?.1.into())).map(
+            |it| {
+                (
+                    it.rank,
+                    it.size,
+                    it.local_rank,
+                    it.address.unwrap_or_default(),
+                )
+            },
+        )
     }
 
     #[test]
@@ -203,6 +236,19 @@ mod tests {
             (&format!("{srun} {torchrun}"), (5, 8, 1, "[::1]:71")),
             (mpirun, (3, 4, 1, USUAL_ADDRESS)),
             (&format!("{srun} {ADDRESS_VARIABLE}=a:9"), (2, 3, 0, "a:9")),
+            (&format!("{srun} MASTER_ADDR=a"), (2, 3, 0, "a:29501")),
+            (
+                &format!("{srun} SLURM_STEP_NUM_NODES=1 SLURM_STEP_NODELIST=a"),
+                (2, 3, 0, USUAL_ADDRESS),
+            ),
+            (
+                &format!("{srun} SLURM_STEP_NUM_NODES=3 SLURM_STEP_NODELIST=r-[2-3]g[07,09],b[1]"),
+                (2, 3, 0, "r-2g07:29501"),
+            ),
+            (
+                &format!("{mpirun} OMPI_COMM_WORLD_LOCAL_SIZE=2"),
+                (3, 4, 1, ""),
+            ),
         ] {
             assert_eq!(
                 read(variables).unwrap(),

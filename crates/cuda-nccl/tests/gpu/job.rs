@@ -3,7 +3,7 @@
 //! NCCL refuses two ranks on one GPU unless it takes them for different hosts.
 
 use std::net::TcpListener;
-use std::process::Command;
+use std::process::{self, Command};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
@@ -13,7 +13,7 @@ use test_support::{Outcome, in_child, rerun_command};
 
 const LIMIT: Duration = Duration::from_secs(40);
 
-/// Runs `work` on `size` ranks, and fails unless each ends in time, and well or by killing itself.
+/// Runs `work` on `size` ranks, and fails unless each ends in time, and well. The last may [`die`].
 pub(crate) fn on_ranks(size: usize, work: fn(Communicator, &Stream) -> Outcome) -> Outcome {
     if in_child() {
         let stream = Context::new(0)?.new_stream()?;
@@ -37,7 +37,10 @@ pub(crate) fn on_ranks(size: usize, work: fn(Communicator, &Stream) -> Outcome) 
         let is_in_time = child.try_wait()?.is_some();
         child.kill()?;
         let status = child.wait()?;
-        if !(is_in_time && (status.success() || status.to_string().contains("SIGKILL"))) {
+        if !(is_in_time
+            && (status.success()
+                || (rank > 0 && rank == size - 1 && status.to_string().contains("SIGKILL"))))
+        {
             failures.push(format!(
                 "rank {rank} ended with {status} after {:?}",
                 start.elapsed()
@@ -46,6 +49,13 @@ pub(crate) fn on_ranks(size: usize, work: fn(Communicator, &Stream) -> Outcome) 
     }
     assert!(failures.is_empty(), "{failures:#?}");
     Ok(())
+}
+
+/// Ends this rank as a scheduler would, with no chance to clean up.
+pub(crate) fn die() -> ! {
+    let kill = format!("kill -9 {}; sleep 1", process::id());
+    let status = Command::new("sh").args(["-c", &kill]).status();
+    panic!("the rank was not killed: {status:?}")
 }
 
 fn command(rank: usize, size: usize, address: &str) -> Command {

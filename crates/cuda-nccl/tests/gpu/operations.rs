@@ -125,7 +125,7 @@ fn one_device_runs_every_operation_and_survives_refusals() -> Outcome {
     })
 }
 
-fn a_graph_replays_a_collective() -> Outcome {
+fn a_graph_replays_a_collective_if_the_ranks_agree() -> Outcome {
     on_ranks(2, |world, stream| {
         let mut value = stream.upload(&[world.rank() as u32 + 1])?;
         world.all_reduce_in_place(stream, &mut value, Reduction::Sum)?;
@@ -137,10 +137,18 @@ fn a_graph_replays_a_collective() -> Outcome {
         }
         world.synchronize(stream)?;
         assert_eq!(stream.download(&value)?, [3 * 8]);
+
+        let mut wide = stream.zeros::<u32>(1 << 16)?;
+        let other = stream.capture(|stream| world.broadcast(stream, &mut wide, 0))?;
+        let error = [&graph, &other][world.rank()].launch(stream).unwrap_err();
+        assert!(
+            error.to_string().contains("a replay of broadcast"),
+            "{error}"
+        );
         Ok(())
     })
 }
 
 register!(needs: [Gpu, Nccl]; three_ranks_run_every_operation_and_split);
 register!(needs: [Gpu, Nccl]; one_device_runs_every_operation_and_survives_refusals);
-register!(needs: [Gpu, Nccl]; a_graph_replays_a_collective);
+register!(needs: [Gpu, Nccl]; a_graph_replays_a_collective_if_the_ranks_agree);

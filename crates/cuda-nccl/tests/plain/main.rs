@@ -8,6 +8,8 @@ use cuda_nccl::cuda_driver::{Context, Stream};
 use cuda_nccl::{Communicator, ErrorKind, Result};
 use test_support::{Outcome, TestDriver, in_child, register, rerun, shared_library};
 
+mod misuse;
+
 fn main() {
     test_support::main()
 }
@@ -28,6 +30,7 @@ fn on_two(calls: [&str; 2], work: fn(Communicator, &Stream) -> Result<()>) -> Ou
     }
     let driver = TestDriver::get();
     driver.set_devices(2);
+    driver.set_memory(8 << 30);
     let run = move |world: Communicator| {
         let stream = world.context().new_stream()?;
         work(world, &stream)
@@ -50,6 +53,15 @@ fn on_two(calls: [&str; 2], work: fn(Communicator, &Stream) -> Result<()>) -> Ou
     assert_eq!(["0 ", "1 "].map(made), calls);
     assert_eq!(driver.misuses(), [""; 0]);
     Ok(())
+}
+
+/// Waits until the log has this line.
+fn await_call(line: &str) {
+    let (log, start) = (env::var("CALLS").unwrap(), Instant::now());
+    while !fs::read_to_string(&log).unwrap().contains(line) {
+        assert!(start.elapsed() < Duration::from_secs(60), "no `{line}`");
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 fn a_group_puts_plain_transfers_last_and_a_drop_flushes_them() -> Outcome {
@@ -137,10 +149,8 @@ fn a_call_that_stalls_ends_at_the_deadline() -> Outcome {
         let error = world
             .all_reduce_in_place(stream, &mut stream.zeros::<f32>(13)?, Sum)
             .unwrap_err();
-        assert_eq!(
-            error.to_string(),
-            "NCCL did not reach the other ranks within 50ms"
-        );
+        let cause = "NCCL did not reach the other ranks within 50ms";
+        assert!(error.to_string().ends_with(cause), "{error}");
         Ok(())
     })
 }
