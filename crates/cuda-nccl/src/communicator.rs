@@ -192,6 +192,11 @@ impl Communicator {
     ) -> Result<()> {
         let state = self.state();
         intent.check_own(self.rank())?;
+        if stream.is_in_conditional_body() {
+            refuse!(
+                "the body of a conditional node cannot call NCCL: the ranks might not all run it"
+            );
+        }
         let _turn = state.take_turn(stream.context())?;
         let texts = intent.texts(&state.link, stream.is_capturing());
         state.agree(&texts)?;
