@@ -11,6 +11,7 @@
 //!
 //! [`random`] draws programs from seeds, and [`suite`] has fixed ones for edge values and large sizes.
 //! [`jobs`] has more for scans, sorts and scatters. [`huge`] reads small windows of views that are too large to store.
+//! [`loops`] compares traced loops with plain ones.
 //!
 //! | variable | effect |
 //! |---|---|
@@ -30,6 +31,7 @@ mod halves;
 mod host;
 pub mod huge;
 pub mod jobs;
+pub mod loops;
 mod operations;
 mod program;
 pub mod random;
@@ -97,6 +99,27 @@ macro_rules! jobs_suite {
     ($needs:tt, $open:expr; $($test:ident),*) => {$(
         fn $test() -> test_support::Outcome {
             Ok($crate::jobs::$test(&$open)?)
+        }
+        test_support::register!(needs: $needs; $test);
+    )*};
+}
+
+/// Registers all of [`loops`] for the device that `$open` gives.
+#[macro_export]
+macro_rules! loops_suite {
+    (needs: $needs:tt, $open:expr) => {
+        $crate::loops_suite!($needs, $open;
+            element_wise_loops_match,
+            loops_that_move_their_arrays_match,
+            loops_with_updates_match,
+            loops_with_routines_match,
+            loops_draw_what_plain_ones_do,
+            loops_stop_where_plain_ones_do
+        );
+    };
+    ($needs:tt, $open:expr; $($test:ident),*) => {$(
+        fn $test() -> test_support::Outcome {
+            Ok($crate::loops::$test(&$open)?)
         }
         test_support::register!(needs: $needs; $test);
     )*};

@@ -26,6 +26,7 @@ macro_rules! back_end {
 
             array_conformance::conformance_suite!(needs: $needs, $open?);
             array_conformance::jobs_suite!(needs: $needs, $open?);
+            array_conformance::loops_suite!(needs: $needs, $open?);
             array_conformance::jobs_suite!($needs, $open?; long_scans_match_and_repeat);
 
             fn run(check: Check, first_seed: u64, seconds: u64) -> Outcome {

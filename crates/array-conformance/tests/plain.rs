@@ -1,7 +1,7 @@
 //! The CPU back end.
 
 use array_conformance::random::{self, Budget, Check};
-use array_conformance::{conformance_suite, jobs_suite};
+use array_conformance::{conformance_suite, jobs_suite, loops_suite};
 use cuda_array::ArrayDevice;
 use test_support::{Outcome, register};
 
@@ -11,6 +11,7 @@ fn main() {
 
 conformance_suite!(needs: [], ArrayDevice::cpu());
 jobs_suite!(needs: [], ArrayDevice::cpu());
+loops_suite!(needs: [], ArrayDevice::cpu());
 jobs_suite!([], ArrayDevice::cpu(); a_stray_index_fails_one_read);
 
 fn random_programs_match_the_reference() -> Outcome {

@@ -65,6 +65,7 @@ mod opencl {
         }
 
         array_conformance::jobs_suite!(needs: [Opencl], open()?);
+        array_conformance::loops_suite!(needs: [Opencl], open()?);
         array_conformance::jobs_suite!([Opencl], open()?; long_scans_match_and_repeat);
     }
 

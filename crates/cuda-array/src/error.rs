@@ -34,6 +34,12 @@ impl Error {
         Self(Arc::new(Inner { kind, cause }))
     }
 
+    /// An error of another crate, for a closure that has to return this one.
+    #[doc(hidden)]
+    pub fn other(kind: ErrorKind, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        Self::new(kind, cause)
+    }
+
     pub(crate) fn invalid(message: String) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }

@@ -49,6 +49,7 @@ mod graph;
 mod host;
 #[cfg(feature = "linalg")]
 pub mod linalg;
+mod loops;
 mod planner;
 mod routines;
 mod shape;
@@ -78,6 +79,7 @@ pub use crate::error::{Error, Result};
 #[cfg(feature = "files")]
 pub use crate::files::{Archive, save_npz, save_npz_compressed, save_safetensors};
 pub use crate::graph::{Boundary, FftOptions, Mode, Norm};
+pub use crate::loops::{Loop, LoopState};
 pub use crate::planner::Explanation;
 pub use crate::shape::MAX_RANK;
 pub use crate::slice::Slice;

@@ -98,6 +98,17 @@ impl<T> From<cuda_array::FromBufferError<T>> for Error {
     }
 }
 
+/// So that the step of a [`Loop`](cuda_array::Loop) can call functions that return this error.
+#[cfg(feature = "array")]
+impl From<Error> for cuda_array::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Array(error) => error,
+            other => Self::other(other.kind(), Box::new(other)),
+        }
+    }
+}
+
 /// The message, since this is what `unwrap` and a failing `main` print.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

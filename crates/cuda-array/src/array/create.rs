@@ -7,7 +7,7 @@ use super::{Array, Nested};
 use crate::device::ArrayDevice;
 use crate::element::{Element, Float, Real, computed, float_limits, rounded, scalar, type_of};
 use crate::error::{Result, require};
-use crate::graph::Expr;
+use crate::graph::{Expr, Seed};
 use crate::shape::{Dims, MAX_LEN, require_len};
 
 /// A node for a copy of `bytes`, which are the elements of `shape`.
@@ -154,7 +154,7 @@ impl<T: Real> Array<T> {
             type_of::<T>(),
             shape.as_ref(),
             Distribution::Uniform,
-            seed,
+            Seed::Number(seed),
         )
         .map(Self::from_expr)
     }
@@ -181,7 +181,7 @@ impl<T: Float> Array<T> {
             type_of::<T>(),
             shape.as_ref(),
             Distribution::Normal,
-            seed,
+            Seed::Number(seed),
         )
         .map(Self::from_expr)
     }

@@ -44,7 +44,7 @@ impl<T> Array<T> {
 
     /// Whether the array holds its elements, or the work that makes them has been queued.
     pub fn is_evaluated(&self) -> bool {
-        self.expr.value().is_some()
+        self.expr.value().is_some() && !self.expr.is_traced()
     }
 
     /// What [`eval`](Array::eval) would do, with the kernels' source. It compiles and runs nothing.

@@ -30,6 +30,7 @@ use smallvec::smallvec;
 pub(crate) use self::in_place::{InPlace, Stretch};
 pub(crate) use self::storage::{HostVec, Storage};
 use crate::error::Result;
+use crate::planner::Script;
 use crate::routines::{Call, Outcome, Routine};
 
 /// One device, with its caches. Sizes in bytes have been checked to fit an `isize`.
@@ -99,12 +100,23 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
         if self.may_overwrite(storage) {
             return Ok(());
         }
-        let mut copy = [self.allocate(element, len)?];
+        let mut copy = self.allocate(element, len)?;
         if len > 0 {
-            self.run_kernel(&copying(element, len), &[storage], &mut copy)?;
+            self.copy(storage, &mut copy, element, len)?;
         }
-        [*storage] = copy;
+        *storage = copy;
         Ok(())
+    }
+
+    /// Copies all `len` elements of a buffer to one that is unshared.
+    fn copy(&self, from: &Storage, to: &mut Storage, element: ScalarType, len: usize) -> Result<()> {
+        self.run_kernel(&copying(element, len), &[from], std::slice::from_mut(to))
+    }
+
+    /// A way to repeat a loop's script without the host, if there is one that pays. If the script `stops`, its
+    /// last parts are the step's number, the number at which to stop, and whether to take another step.
+    fn replay(&self, _: &Script, _stops: bool) -> Option<Box<dyn Replay>> {
+        None
     }
 
     /// Whether [`Backend::run_routine`] knows a routine. It is asked when an operation is recorded
@@ -150,6 +162,28 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     fn parameter_bytes(&self) -> usize {
         4096
     }
+}
+
+/// Repeats one script on buffers of its own.
+pub(crate) trait Replay: Send + Sync {
+    /// The fewest steps for which a run pays.
+    fn fewest(&self) -> usize;
+
+    /// Takes from 1 to `most` steps, and under a condition all that are due. Returns the state after them
+    /// and their number, or `None` if it turns out that it cannot run the script.
+    fn run(
+        &mut self,
+        backend: &dyn Backend,
+        script: &Script,
+        state: &[Storage],
+        most: usize,
+    ) -> Result<Option<(Vec<Storage>, usize)>>;
+
+    /// Whether this is one of its own buffers, of which no handle may be left when it runs again.
+    fn holds(&self, storage: &Storage) -> bool;
+
+    /// Whether it has run.
+    fn is_recorded(&self) -> bool;
 }
 
 fn copying(element: ScalarType, len: usize) -> FusedKernel {

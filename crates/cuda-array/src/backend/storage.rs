@@ -38,6 +38,11 @@ impl Storage {
         Arc::get_mut(&mut self.0)?.downcast_mut()
     }
 
+    /// Whether the buffer has this type.
+    pub(crate) fn is_a<B: Any>(&self) -> bool {
+        self.0.is::<B>()
+    }
+
     /// Whether both are handles to one buffer.
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)

@@ -12,6 +12,13 @@ use crate::element::{computed, float_limits, inexact_scalar, rounded};
 use crate::error::{Result, require};
 use crate::shape::checked_len;
 
+/// The key of a random stream.
+pub(crate) enum Seed {
+    Number(u64),
+    /// A `u64` of rank 0.
+    Array(Expr),
+}
+
 impl Expr {
     pub(crate) fn full(device: &ArrayDevice, shape: &[usize], value: Scalar) -> Result<Self> {
         checked_len(shape)?;
@@ -45,7 +52,7 @@ impl Expr {
         element: ScalarType,
         shape: &[usize],
         distribution: Distribution,
-        seed: u64,
+        seed: Seed,
     ) -> Result<Self> {
         if is_half(element) {
             let mut single = Self::random(device, ScalarType::F32, shape, distribution, seed)?;
@@ -58,13 +65,12 @@ impl Expr {
             return Ok(single.cast(element));
         }
         checked_len(shape)?;
-        Ok(Self::new(
-            device,
-            element,
-            shape,
-            Op::Random(distribution, seed),
-            &[],
-        ))
+        let (number, array) = match seed {
+            Seed::Number(number) => (number, None),
+            Seed::Array(array) => (0, Some(array.stretch(shape))),
+        };
+        let op = Op::Random(distribution, number);
+        Ok(Self::new(device, element, shape, op, array.as_ref().as_slice()))
     }
 
     /// `start + i * step` for `i` in `0..len`, in the type of `start`.

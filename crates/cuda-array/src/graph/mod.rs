@@ -26,6 +26,7 @@ mod part;
 mod reduce;
 mod region;
 mod routine;
+mod trace;
 mod update;
 mod view;
 
@@ -45,10 +46,12 @@ pub use self::convolve::Mode;
 pub use self::fft::{FftOptions, Norm};
 pub(crate) use self::filter::Window;
 pub(crate) use self::gather::Gather;
+pub(crate) use self::generate::Seed;
 use self::history::History;
 pub(crate) use self::part::Part;
 pub(crate) use self::region::Region;
 pub(crate) use self::routine::Applied;
+pub(crate) use self::trace::Traced;
 use crate::backend::Storage;
 use crate::device::ArrayDevice;
 use crate::error::{Result, require};
@@ -73,6 +76,8 @@ pub(crate) struct Node {
     pub(crate) device: ArrayDevice,
     /// The longest path to a buffer or generator when the node was made.
     depth: u32,
+    /// Whether it depends on a [placeholder](Traced).
+    is_traced: bool,
     /// How many nodes its thread had made before it.
     pub(crate) birth: u64,
     pub(crate) history: History,
@@ -92,6 +97,7 @@ pub(crate) enum Op {
     Constant(Scalar),
     /// Each element's row-major position, as `i64`.
     Position,
+    /// The stream with this seed, or with the one that an operand has.
     Random(Distribution, u64),
     Unary(UnaryOp),
     Binary(BinaryOp),
@@ -196,7 +202,12 @@ impl Expr {
         value: OnceLock<Storage>,
         recipe: Option<Recipe>,
     ) -> Self {
+        let is_traced = match &recipe {
+            Some(recipe) => recipe.operands.iter().any(|operand| operand.is_traced),
+            None => value.get().is_some_and(Storage::is_placeholder),
+        };
         Self(Arc::new(Node {
+            is_traced,
             element,
             shape: Dims::from_slice(shape),
             len: shape.iter().product(),
@@ -249,6 +260,11 @@ impl Deref for Expr {
 impl Node {
     pub(crate) fn rank(&self) -> usize {
         self.shape.len()
+    }
+
+    /// Whether it is of a loop's step, and so has no elements of its own.
+    pub(crate) fn is_traced(&self) -> bool {
+        self.is_traced
     }
 
     /// The depth by which operands are put in order. A buffer counts as a constant does, however it

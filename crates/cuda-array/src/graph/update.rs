@@ -1,7 +1,8 @@
 //! Changes to part of an array.
 //!
 //! These are done at once, not recorded. A node is a value, so a change is made to the caller's node
-//! and its buffer only if nothing else holds them, and otherwise to a copy.
+//! and its buffer only if nothing else holds them, and otherwise to a copy. Only in a loop's step is a
+//! change recorded, as an [`Update`].
 
 use std::slice;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use super::{Expr, Op};
 use crate::backend::{Backend, Storage};
 use crate::error::{Result, require};
 use crate::planner;
+use crate::routines::Update;
 use crate::shape::{Dims, broadcast, dense_steps};
 use crate::slice::{Run, Slice};
 
@@ -69,7 +71,8 @@ impl Expr {
             return Ok(());
         }
 
-        if let Some(first) = stretch_start(&runs, &self.shape).filter(|_| source.len == count) {
+        let is_direct = source.len == count && !self.is_traced() && !source.is_traced();
+        if let Some(first) = stretch_start(&runs, &self.shape).filter(|_| is_direct) {
             planner::evaluate(&[self])?;
             if let Some(work) = &mut planner::in_place(&source, self, first) {
                 drop(source);
@@ -158,6 +161,13 @@ impl Expr {
 
     /// Runs a job whose output starts as this node's elements. If it fails, they stay as they were.
     fn change(&mut self, job: &Job, sources: SmallVec<[Self; 2]>) -> Result<()> {
+        if self.is_traced() || sources.iter().any(|source| source.is_traced()) {
+            let inputs: SmallVec<[&Self; 3]> = [&*self].into_iter().chain(&sources).collect();
+            let changed = Self::apply(Update(job.clone()), &inputs).remove(0);
+            drop(inputs);
+            *self = changed;
+            return Ok(());
+        }
         planner::evaluate(&[self])?;
         let views = self.views_in(&sources);
         let mut inputs = SmallVec::<[Storage; 2]>::new();

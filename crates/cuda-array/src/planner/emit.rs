@@ -144,10 +144,11 @@ impl Emitter<'_> {
             }
             (_, Some(Op::Position)) => Operation::Index(self.address(visit.place)),
             (_, &Some(Op::Random(distribution, seed))) => {
-                let (seed, address) = (
-                    self.kernel.push_parameter(seed.into()),
-                    self.address(visit.place),
-                );
+                let seed = match operands.is_empty() {
+                    true => self.kernel.push_parameter(seed.into()),
+                    false => a,
+                };
+                let address = self.address(visit.place);
                 let counter = self
                     .kernel
                     .push(ScalarType::I64.into(), Operation::Index(address));

@@ -17,12 +17,12 @@ use crate::graph::Expr;
 /// loses nothing, and memory is freed as the steps go.
 pub(crate) fn evaluate(roots: &[&Expr]) -> Result<()> {
     if let [root] = roots
-        && (root.value().is_some() || evaluate_directly(root)?)
+        && (!is_pending(root) || evaluate_directly(root)?)
     {
         return Ok(());
     }
     let mut pending = SmallVec::<[&Expr; 4]>::new();
-    for &root in roots.iter().filter(|root| root.value().is_none()) {
+    for &root in roots.iter().filter(|root| is_pending(root)) {
         match root.len {
             0 => root.publish(root.device.backend().allocate(root.element, 0)?),
             _ => pending.push(root),
@@ -43,6 +43,11 @@ pub(crate) fn evaluate(roots: &[&Expr]) -> Result<()> {
         }
         outcome => outcome,
     }
+}
+
+/// A traced node is left alone, so that a step may call what evaluates its arrays.
+fn is_pending(root: &Expr) -> bool {
+    root.value().is_none() && !root.is_traced()
 }
 
 /// Evaluates a small element-wise expression, and returns whether `root` was one.
@@ -70,6 +75,7 @@ fn run_kernel(
 
 /// The node's buffer, which is unshared if nothing else held it or the node.
 pub(crate) fn into_storage(expr: Expr) -> Result<Storage> {
+    expr.require_untraced()?;
     evaluate(&[&expr])?;
     Ok(expr.value().expect("just evaluated").clone())
 }
@@ -84,6 +90,7 @@ pub(crate) fn evaluate_into(
     captured: bool,
     last: impl FnOnce(&Work, Inputs) -> Result<()>,
 ) -> Result<()> {
+    expr.require_untraced()?;
     if expr.len == 0 {
         return Ok(());
     }
@@ -174,16 +181,29 @@ impl<'a> Runner<'a> {
         mut inputs: Inputs,
         destinations: &[Destination],
     ) -> Result<Inputs> {
-        let kernel = match work {
-            Work::Kernel(kernel) => kernel,
-            Work::Routine(call) => return call.run(self.backend, &mut inputs),
-        };
         let mut outputs = Inputs::new();
         for &Destination { element, len, .. } in destinations {
-            debug_assert_eq!(kernel.output_len(), len);
             outputs.push(self.backend.allocate(element, len)?);
         }
-        run_kernel(self.backend, kernel, &inputs, &mut outputs)?;
+        work.run(self.backend, &mut inputs, &mut outputs)?;
         Ok(outputs)
+    }
+}
+
+impl Work {
+    /// Fills `outputs`, which are unshared. A routine may replace them, and overwrite an unshared input.
+    pub(super) fn run(
+        &self,
+        backend: &dyn Backend,
+        inputs: &mut [Storage],
+        outputs: &mut Inputs,
+    ) -> Result<()> {
+        match self {
+            Self::Kernel(kernel) => run_kernel(backend, kernel, inputs, outputs),
+            Self::Routine(call) => {
+                *outputs = call.run_into(backend, inputs, std::mem::take(outputs))?;
+                Ok(())
+            }
+        }
     }
 }

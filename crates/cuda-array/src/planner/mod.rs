@@ -73,12 +73,14 @@ mod order;
 mod prepare;
 mod routine;
 mod schedule;
+mod script;
 mod simplify;
 mod step;
 
 pub(crate) use self::direct::in_place;
 pub(crate) use self::execute::{evaluate, evaluate_into, into_storage};
 pub use self::explain::Explanation;
+pub(crate) use self::script::{Pool, Room, Script, Size};
 #[cfg(feature = "cuda")]
 pub(crate) use self::step::Inputs;
 pub(crate) use self::step::Work;

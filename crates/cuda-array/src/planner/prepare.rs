@@ -24,6 +24,8 @@ pub(super) enum Purpose {
     Write,
     /// The same for steps that are only recorded, to run later or never. Nothing is kept.
     Capture,
+    /// For a loop's [script](super::Script). Nothing is kept, and the keepers only tell which output is which root.
+    Trace,
 }
 
 impl Purpose {
@@ -31,6 +33,7 @@ impl Purpose {
         match self {
             Self::Evaluate | Self::Retry => !entry.temporary,
             Self::Write => entry.checkpoint,
+            Self::Trace => entry.root,
             Self::Explain | Self::Capture => false,
         }
     }

@@ -37,15 +37,6 @@ pub(crate) struct Output {
 }
 
 impl Call {
-    /// Room on `backend` for each output that is wanted.
-    fn allocate(&self, backend: &dyn Backend) -> Result<SmallVec<[Option<Storage>; 4]>> {
-        let room = self.outputs.iter().map(|Output { signature, wanted }| {
-            let room = wanted.then(|| backend.allocate(signature.element, signature.len()));
-            room.transpose()
-        });
-        room.collect()
-    }
-
     /// Runs the call on `backend`, or else by the routine's fallback, and returns the buffers of
     /// the wanted outputs in order.
     pub(crate) fn run(
@@ -53,7 +44,21 @@ impl Call {
         backend: &dyn Backend,
         inputs: &mut [Storage],
     ) -> Result<SmallVec<[Storage; 4]>> {
-        let mut outputs = self.allocate(backend)?;
+        let wanted = self.outputs.iter().filter(|output| output.wanted);
+        let room = wanted.map(|one| backend.allocate(one.signature.element, one.signature.len()));
+        self.run_into(backend, inputs, room.collect::<Result<_>>()?)
+    }
+
+    /// The same, given an unshared buffer for each wanted output. It may return others in their place.
+    pub(crate) fn run_into(
+        &self,
+        backend: &dyn Backend,
+        inputs: &mut [Storage],
+        room: SmallVec<[Storage; 4]>,
+    ) -> Result<SmallVec<[Storage; 4]>> {
+        let mut room = room.into_iter();
+        let outputs = (self.outputs.iter()).map(|output| output.wanted.then(|| room.next())?);
+        let mut outputs: SmallVec<[_; 4]> = outputs.collect();
         if backend.run_routine(self, inputs, &mut outputs)? == Outcome::NotHere {
             self.routine
                 .fall_back(self, backend, inputs, &mut outputs)?;

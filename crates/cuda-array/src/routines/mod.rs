@@ -28,6 +28,7 @@ mod round_trip;
 pub(crate) mod sparse;
 #[cfg(all(test, feature = "cpu"))]
 mod tests;
+mod update;
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -38,6 +39,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::call::{Call, Input, Output};
 pub(crate) use self::jobs::JobRoutine;
+pub(crate) use self::update::Update;
 use crate::backend::{Backend, Storage};
 use crate::error::Result;
 use crate::shape::Dims;

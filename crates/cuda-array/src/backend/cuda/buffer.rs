@@ -48,6 +48,8 @@ pub(crate) struct Buffer {
     memory: Option<DeviceBuffer<u8>>,
     /// Where small memory goes afterwards.
     spares: Option<(Arc<Spares>, Home)>,
+    /// Its number among the fixed buffers of a loop's graph, if it is one.
+    pub(super) fixed: Option<usize>,
 }
 
 impl Buffer {
@@ -55,6 +57,7 @@ impl Buffer {
         Self {
             memory: Some(memory),
             spares: None,
+            fixed: None,
         }
     }
 
@@ -98,6 +101,7 @@ impl Cuda {
         Ok(Buffer {
             memory: Some(memory),
             spares,
+            fixed: None,
         })
     }
 }

@@ -156,11 +156,7 @@ fn evaluate_into(expr: &Expr, stream: &Stream, destination: DeviceSliceMut<'_, u
             expr.device
         );
     }
-    let cuda = Cuda {
-        stream: stream.clone(),
-        shared: own.shared.clone(),
-        home: own.home.clone(),
-    };
+    let cuda = own.on_stream(stream);
     planner::evaluate_into(expr, &cuda, stream.is_capturing(), |work, inputs| {
         let needed = if matches!(work, Work::Kernel(_)) {
             expr.element.size() as u64

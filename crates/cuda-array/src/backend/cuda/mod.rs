@@ -10,6 +10,7 @@ mod in_place;
 mod interop;
 mod launch;
 mod refusal;
+mod replay;
 mod routines;
 
 use std::fmt;
@@ -28,8 +29,9 @@ pub use self::elements::DeviceElements;
 pub(crate) use self::interop::lent;
 pub use self::refusal::FromBufferError;
 use super::generated::{KernelCache, Record, generate, planner_bytes};
-use super::{Backend, HostVec, InPlace, Storage};
+use super::{Backend, HostVec, InPlace, Replay, Storage};
 use crate::error::{Error, Result};
+use crate::planner::Script;
 use crate::routines::fft::Fft;
 use crate::routines::matmul::Matmul;
 use crate::routines::{Call, Outcome, Routine};
@@ -87,6 +89,15 @@ impl Cuda {
         });
         open.push(Arc::downgrade(&cuda));
         Ok(cuda)
+    }
+
+    /// The same device, with its work queued on another stream of its context.
+    fn on_stream(&self, stream: &Stream) -> Self {
+        Self {
+            stream: stream.clone(),
+            shared: self.shared.clone(),
+            home: self.home.clone(),
+        }
     }
 
     /// Fails if some kernel has met an index that is outside its axis.
@@ -190,6 +201,10 @@ impl Backend for Cuda {
     /// A graph that holds the memory reads it in each replay.
     fn may_overwrite(&self, storage: &mut Storage) -> bool {
         (storage.get_mut::<Buffer>()).is_some_and(|buffer| buffer.memory().is_unique())
+    }
+
+    fn replay(&self, script: &Script, stops: bool) -> Option<Box<dyn Replay>> {
+        Some(Box::new(replay::Steps::new(script, stops)?))
     }
 
     fn has_routine(&self, routine: &dyn Routine) -> bool {

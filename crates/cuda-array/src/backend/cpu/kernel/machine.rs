@@ -239,7 +239,10 @@ impl<'a> Machine<'a> {
                 };
                 let counters = self.counters.resized(block.len * size_of::<i64>());
                 count(self.segments.of(block), form, counters);
-                operands[0] = counters;
+                operands[0] = self.counters.bytes();
+                if let [seed] = *step.operands.values() {
+                    operands[1] = self.value(seed);
+                }
             }
             _ => {
                 for (slot, &operand) in operands.iter_mut().zip(step.operands.values()) {

@@ -48,6 +48,11 @@ impl Operands {
                 Self::of(&[a, b])
             }
             Operation::Compare(CompareOp::Gt | CompareOp::Ge, [a, b]) => Self::of(&[b, a]),
+            Operation::Random(_, [seed, _])
+                if !matches!(kernel.operation(seed), Operation::Parameter(_)) =>
+            {
+                Self::of(&[seed])
+            }
             Operation::Random(..) | Operation::Vector(_) => Self::of(&[]),
             _ => Self::of(operation.operands()),
         }
@@ -198,8 +203,9 @@ fn find_loop(kernel: &FusedKernel, instruction: &Instruction) -> Result<Option<O
                 (&Operation::Parameter(seed), Operation::Index(_)) => {
                     let seed = bytemuck::try_pod_read_unaligned(kernel.parameters[seed].as_bytes());
                     seed.ok()
-                        .and_then(|seed| ops::random(distribution, element, seed))
+                        .and_then(|seed| ops::random(distribution, element, Some(seed)))
                 }
+                (_, Operation::Index(_)) => ops::random(distribution, element, None),
                 _ => None,
             }
         }

@@ -5,23 +5,33 @@ use std::f64::consts::TAU;
 use cuda_kernel_ir::types::{Tag, tag};
 use cuda_kernel_ir::{Distribution, ScalarType};
 
-use super::loops::simd1;
+use super::loops::{simd1, simd2};
 use super::{Op, Real, maths};
 
-/// An operation from `i64` counters to the values that they have in the stream `seed`.
-pub(crate) fn random(distribution: Distribution, element: ScalarType, seed: u64) -> Option<Op> {
+/// An operation from `i64` counters to the values that they have in the stream `seed`. Without one, the
+/// second operand has the seeds.
+pub(crate) fn random(distribution: Distribution, element: ScalarType, seed: Option<u64>) -> Option<Op> {
     use Distribution::{Normal, Uniform};
     use Tag::*;
 
     macro_rules! from_words {
         (|$words:pat_param| $value:expr) => {
-            simd1(
-                #[inline(always)]
-                move |counter: u64| {
-                    let $words = philox(counter, seed);
-                    $value
-                },
-            )
+            match seed {
+                Some(seed) => simd1(
+                    #[inline(always)]
+                    move |counter: u64| {
+                        let $words = philox(counter, seed);
+                        $value
+                    },
+                ),
+                None => simd2(
+                    #[inline(always)]
+                    |counter: u64, seed: u64| {
+                        let $words = philox(counter, seed);
+                        $value
+                    },
+                ),
+            }
         };
     }
     Some(match (distribution, tag(element)) {
