@@ -83,6 +83,7 @@ macro_rules! jobs_suite {
         $crate::jobs_suite!($needs, $open;
             gathers_and_scatters_match,
             assignments_read_their_target_first,
+            assignments_of_plain_slices_match,
             scans_match,
             sorts_match,
             what_builds_on_sorts_and_counts_matches,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cuda_kernel_ir::ScalarType;
 use cuda_kernel_ir::fused::{Form, FusedKernel, Operation};
-use cuda_kernel_ir::jobs::{Job, Paste, PasteAxis};
+use cuda_kernel_ir::jobs::{Job, Paste, PasteAxis, Pasted};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Backend, Storage};
@@ -90,6 +90,10 @@ impl InPlace {
             element: self.element,
             len: self.len,
             start: self.first,
+            source: Pasted::Input {
+                len: count,
+                start: 0,
+            },
             axes: smallvec![PasteAxis {
                 len: count,
                 from: 1,

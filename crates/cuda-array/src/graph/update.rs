@@ -7,16 +7,16 @@
 use std::slice;
 use std::sync::Arc;
 
-use cuda_kernel_ir::jobs::{Job, Lines, Paste, PasteAxis, Scatter, Source};
+use cuda_kernel_ir::jobs::{Job, Lines, Paste, PasteAxis, Pasted, Scatter, Source};
 use cuda_kernel_ir::types::row;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Expr, Op};
+use super::{Expr, Op, View};
 use crate::backend::{Backend, Storage};
 use crate::error::{Result, require};
 use crate::planner;
 use crate::routines::Update;
-use crate::shape::{Dims, broadcast, dense_steps};
+use crate::shape::{Dims, Steps, broadcast, dense_steps};
 use crate::slice::{Run, Slice};
 
 /// How many of a source's pending nodes are searched for views of the target.
@@ -33,6 +33,32 @@ fn stretch_start(runs: &[Run], shape: &[usize]) -> Option<usize> {
         (first, stride, count) = (first + run.first * stride, stride * extent, count * len);
     }
     Some(first)
+}
+
+/// Where a view of `shape` starts in a buffer of shape `base`, and its step along each axis.
+fn address(view: &View, shape: &[usize], base: &[usize]) -> (usize, Steps) {
+    let (mut start, mut steps) = (0, Steps::from_elem(0, shape.len()));
+    for (row, stride) in view.rows.iter().zip(dense_steps(base)) {
+        start += row.offset * stride;
+        for axis in (0..shape.len()).filter(|&axis| shape[axis] > 1) {
+            steps[axis] += row.step(axis) * stride;
+        }
+    }
+    (start as usize, steps)
+}
+
+/// Whether, along some axis of its source, a view of `shape` lies wholly to one side of `runs`.
+fn lies_apart(view: &View, shape: &[usize], runs: &[Run]) -> bool {
+    let widen = |(low, high): (i64, i64), (step, len): (i64, usize)| {
+        let span = step * (len as i64 - 1);
+        (low + span.min(0), high + span.max(0))
+    };
+    view.rows.iter().zip(runs).any(|(row, run)| {
+        let axes = (0..shape.len()).map(|axis| (row.step(axis), shape[axis]));
+        let (read, first) = (axes.fold((row.offset, row.offset), widen), run.first as i64);
+        let written = widen((first, first), (run.step, run.len.unwrap_or(1)));
+        read.1 < written.0 || written.1 < read.0
+    })
 }
 
 impl Expr {
@@ -80,14 +106,17 @@ impl Expr {
             }
         }
 
+        let source_shape = source.shape.clone();
+        let (pasted, steps, input) = self.pasted(source, &runs);
         let mut paste = Paste {
             element: self.element,
             len: self.len,
             start: 0,
+            source: pasted,
             axes: SmallVec::new(),
         };
-        let own_steps = dense_steps(&source.shape).into_iter().zip(&source.shape);
-        let mut from = std::iter::repeat_n(0, shape.len() - source.rank())
+        let own_steps = steps.into_iter().zip(&source_shape);
+        let mut from = std::iter::repeat_n(0, shape.len() - source_shape.len())
             .chain(own_steps.map(|(step, &extent)| if extent == 1 { 0 } else { step }));
         for (run, step) in runs.iter().zip(dense_steps(&self.shape)) {
             paste.start += run.first * step as usize;
@@ -103,7 +132,38 @@ impl Expr {
             }
         }
         drop(from);
-        self.change(&Job::Paste(paste), smallvec![source])
+        self.change(&Job::Paste(paste), input.into_iter().collect())
+    }
+
+    /// How a paste into `runs` gets the elements of `source`, its step along each of their axes, and its
+    /// input. A number or a slice of a buffer, as a boundary condition is, needs no kernel of its own.
+    fn pasted(&self, source: Self, runs: &[Run]) -> (Pasted, Steps, Option<Self>) {
+        let input = |len, start| Pasted::Input { len, start };
+        let recipe = source.recipe();
+        match recipe.as_ref().map(|it| (&it.op, &it.operands[..])) {
+            Some((&Op::Constant(value), _)) => {
+                return (Pasted::Value(value), smallvec![0; source.rank()], None);
+            }
+            Some((Op::View(view), [base])) if view.padding.is_none() => {
+                let (start, steps) = address(view, &source.shape, &base.shape);
+                // A slice of the target that the program still holds must get its own elements.
+                if base.address() == self.address() {
+                    if source.handles() == 1 && lies_apart(view, &source.shape, runs) {
+                        return (Pasted::Own(start), steps, None);
+                    }
+                } else if let Some(storage) = base.value()
+                    && self.value().is_none_or(|own| !own.is(storage))
+                {
+                    return (input(base.len, start), steps, Some(base.clone()));
+                }
+            }
+            _ => {}
+        }
+        (
+            input(source.len, 0),
+            dense_steps(&source.shape),
+            Some(source),
+        )
     }
 
     /// `inside` in the box that `runs` mark, with this node's elements around it. That is one pass,

@@ -25,8 +25,10 @@ mod scatter;
 mod search;
 mod sort;
 
+use smallvec::SmallVec;
+
 pub use self::compact::Compact;
-pub use self::paste::{Paste, PasteAxis};
+pub use self::paste::{Paste, PasteAxis, Pasted};
 pub use self::scan::{Scan, ScanOp};
 pub use self::scatter::{Scatter, Source};
 pub use self::search::Search;
@@ -88,12 +90,12 @@ impl Job {
         }
     }
 
-    /// The number that is passed as parameter 0. It is not hashed, and needs no new schedule.
-    pub fn parameter(&self) -> Option<Scalar> {
+    /// The numbers that are passed as parameters. They are not hashed, and need no new schedule.
+    pub fn parameters(&self) -> SmallVec<[Scalar; 2]> {
         match self {
-            Self::Paste(job) => Some((job.start as u64).into()),
-            Self::Compact(_) | Self::Scan(_) | Self::Scatter(_) => None,
-            Self::Search(_) | Self::Sort(_) => None,
+            Self::Paste(job) => job.parameters(),
+            Self::Compact(_) | Self::Scan(_) | Self::Scatter(_) => SmallVec::new(),
+            Self::Search(_) | Self::Sort(_) => SmallVec::new(),
         }
     }
 }

@@ -45,7 +45,7 @@ impl Cuda {
         let prepared = kernels.prepare(job, profile, |generated| self.compile(generated))?;
         // SAFETY: the functions were generated for these launches, the buffers have the lengths that
         // the job gives, and every index that is read from one is checked.
-        unsafe { self.run_launches(&prepared, job.parameter().as_slice(), inputs, outputs) }
+        unsafe { self.run_launches(&prepared, &job.parameters(), inputs, outputs) }
     }
 
     /// # Safety

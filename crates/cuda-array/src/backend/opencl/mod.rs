@@ -104,7 +104,7 @@ impl Backend for OpenCl {
     }
 
     fn run_job(&self, job: &Job, inputs: &[&Storage], outputs: &mut [Storage]) -> Result<()> {
-        self.launch(job, job.parameter().as_slice(), inputs, outputs)
+        self.launch(job, &job.parameters(), inputs, outputs)
     }
 
     fn source(&self, kernel: &FusedKernel) -> Result<Option<String>> {

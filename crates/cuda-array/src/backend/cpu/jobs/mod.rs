@@ -5,7 +5,7 @@ mod scatter;
 mod sort;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use cuda_kernel_ir::jobs::{Compact, Job, Paste};
+use cuda_kernel_ir::jobs::{Compact, Job, Paste, Pasted};
 
 use super::kernel::copy_box;
 use super::memory::Pool;
@@ -21,7 +21,7 @@ pub(super) fn run(
 ) -> Result<()> {
     match job {
         Job::Compact(job) => compact(job, inputs, outputs[0]),
-        Job::Paste(job) => paste(job, inputs[0], outputs[0]),
+        Job::Paste(job) => paste(job, inputs, outputs[0]),
         Job::Scan(job) => scan::run(job, inputs, outputs[0])?,
         Job::Scatter(job) => scatter::run(job, inputs, outputs[0])?,
         Job::Search(job) => sort::search(job, inputs, cast_slice_mut(outputs[0])),
@@ -30,12 +30,17 @@ pub(super) fn run(
     Ok(())
 }
 
-fn paste(job: &Paste, source: &[u8], target: &mut [u8]) {
-    let size = job.element.size();
+fn paste(job: &Paste, inputs: &[&[u8]], target: &mut [u8]) {
+    let (size, bytes, target) = (job.element.size(), target.len(), target.as_mut_ptr());
+    let (source, source_bytes, source_start) = match job.source {
+        Pasted::Input { start, .. } => (inputs[0].as_ptr(), inputs[0].len(), start),
+        Pasted::Own(start) => (target.cast_const(), bytes, start),
+        Pasted::Value(ref value) => (value.as_bytes().as_ptr(), value.as_bytes().len(), 0),
+    };
     let extents: Dims = job.axes.iter().map(|axis| axis.len).collect();
     let from: Steps = job.axes.iter().map(|axis| axis.from).collect();
     let to: Steps = job.axes.iter().map(|axis| axis.to).collect();
-    for (start, steps, bytes) in [(0, &from, source.len()), (job.start, &to, target.len())] {
+    for (start, steps, bytes) in [(source_start, &from, source_bytes), (job.start, &to, bytes)] {
         let reaches = (extents.iter().zip(steps)).map(|(&len, step)| (len as i64 - 1) * step);
         let ends =
             [i64::min, i64::max].map(|side| reaches.clone().map(|n| side(n, 0)).sum::<i64>());
@@ -45,10 +50,13 @@ fn paste(job: &Paste, source: &[u8], target: &mut [u8]) {
                 .all(|end| inside.contains(&(start as i64 + end)))
         );
     }
-    let first = target.as_mut_ptr().wrapping_add(job.start * size);
-    // SAFETY: the least and the greatest address of each side were checked, and the two are
-    // different buffers.
-    unsafe { copy_box(size, &extents, (source.as_ptr(), &from), (first, &to)) };
+    let (source, target) = (
+        source.wrapping_add(source_start * size),
+        target.wrapping_add(job.start * size),
+    );
+    // SAFETY: the least and the greatest address of each side were checked, and a paste reads no
+    // element that it writes.
+    unsafe { copy_box(size, &extents, (source, &from), (target, &to)) };
 }
 
 fn compact(job: &Compact, inputs: &[&[u8]], out: &mut [u8]) {
