@@ -100,7 +100,8 @@ impl Checker<'_> {
             }
             traced.restart(start.clone())?;
         }
-        for ((steps, is_over, state), expected) in results.into_iter().zip(expected.iter().cycle()) {
+        for ((steps, is_over, state), expected) in results.into_iter().zip(expected.iter().cycle())
+        {
             let actual = (steps, is_over, state.shown()?);
             if actual != *expected {
                 let [actual, expected] = [&actual, expected].map(|one| format!("{one:?}"));
@@ -156,7 +157,10 @@ pub fn loops_that_move_their_arrays_match(device: &ArrayDevice) -> Verdict {
         let start = (rows[..4].to_vec(), Array::<f32>::zeros(device, [0, 3])?);
         check.counted("parts that stand still", start, &|(rows, empty), _| {
             let moved = rows[0].roll(0, 1)? * &rows[1] + &rows[2];
-            Ok((vec![moved, rows[1].clone(), c * 2, rows[0].clone()], empty + 1.0))
+            Ok((
+                vec![moved, rows[1].clone(), c * 2, rows[0].clone()],
+                empty + 1.0,
+            ))
         })
     })
 }
@@ -172,7 +176,10 @@ pub fn loops_with_updates_match(device: &ArrayDevice) -> Verdict {
             u.assign(s![0], 1.0)?;
             Ok(u)
         })?;
-        let start = (check.noise::<i32>(&[5], 2)?, Array::zeros(device, [200, 5])?);
+        let start = (
+            check.noise::<i32>(&[5], 2)?,
+            Array::zeros(device, [200, 5])?,
+        );
         check.counted("a history", start, &|(x, mut history), number| {
             let before = history.take(0, &(number - 1))?;
             history.put(0, number, &x)?;
@@ -211,7 +218,10 @@ pub fn loops_with_routines_match(device: &ArrayDevice) -> Verdict {
 /// A generator in the state, which also goes on as it should afterwards.
 pub fn loops_draw_what_plain_ones_do(device: &ArrayDevice) -> Verdict {
     Checker::of(device, |check| {
-        let start = (Array::<f64>::zeros(device, [3, 11])?, Random::new(device, 9));
+        let start = (
+            Array::<f64>::zeros(device, [3, 11])?,
+            Random::new(device, 9),
+        );
         check.counted("a random walk", start, &|(x, mut random), _| {
             let kick = random.normal::<f64>([3, 11])? + random.uniform::<f64>([11])?;
             Ok((x + kick.translate([0, 1], 0.5)?, random))
@@ -246,6 +256,12 @@ pub fn loops_stop_where_plain_ones_do(device: &ArrayDevice) -> Verdict {
         let step: Step<'_, Array<f32>> = &|x, _| Ok(x * 0.75);
         let is_small: Condition<'_, Array<f32>> =
             &|x, number| Ok(x.max(..)?.less(1e-3)? & (number % 5).equal(0)?);
-        check.compare("decay", check.noise(&[300], 3)?, step, Some(is_small), &[100])
+        check.compare(
+            "decay",
+            check.noise(&[300], 3)?,
+            step,
+            Some(is_small),
+            &[100],
+        )
     })
 }

@@ -14,6 +14,8 @@ from peer import Job, ensure_close, peer
 State = tuple[Any, ...]
 Step = Callable[[Any, State], State]
 
+TOLERANCE = 1e-200  # No residual gets this small.
+
 
 def conjugate_gradients(xp: Any, state: State) -> State:
     x, r, p, rr = state
@@ -40,17 +42,19 @@ def points() -> State:
     return tuple(np.random.default_rng(1).random((3, 64), dtype="f4"))
 
 
-def repeat(xp: Any, step: Step, steps: int, state: State) -> State:
+def repeat(xp: Any, step: Step, steps: int, state: State, stops: bool = False) -> State:
     for _ in range(steps):
+        if stops and state[-1] < TOLERANCE:
+            break
         state = step(xp, state)
     return state
 
 
-def job(key: str, step: Step, steps: int, make: Callable[[], State]) -> Job:
+def job(key: str, step: Step, steps: int, make: Callable[[], State], stops: bool = False) -> Job:
     import cupy
 
     start = make()
-    plain = partial(repeat, cupy, step, steps, tuple(map(cupy.asarray, start)))
+    plain = partial(repeat, cupy, step, steps, tuple(map(cupy.asarray, start)), stops)
 
     def check(result: State) -> None:
         on_host = start[0].size <= 1 << 16
@@ -64,10 +68,22 @@ def job(key: str, step: Step, steps: int, make: Callable[[], State]) -> Job:
     def whole(*state: Any) -> Any:
         return jax.lax.fori_loop(0, steps, lambda _, now: step(jax.numpy, now), state)
 
-    return jitted(whole, *start, check=check)
+    def until(*state: Any) -> Any:
+        return jax.lax.while_loop(
+            lambda now: (now[0] < steps) & ~(now[1][-1] < TOLERANCE),
+            lambda now: (now[0] + 1, step(jax.numpy, now[1])),
+            (0, state),
+        )[1]
 
+    return jitted(until if stops else whole, *start, check=check)
+
+
+SMALL = (conjugate_gradients, 200, partial(poisson, 256))
 
 for name in ("cupy", "jax"):
-    peer("cg_small", name)(partial(job, name, conjugate_gradients, 200, partial(poisson, 256)))
+    peer("cg_small", name)(partial(job, name, *SMALL))
+    peer("cg_small/until", name)(partial(job, name, *SMALL, stops=True))
     peer("cg_large", name)(partial(job, name, conjugate_gradients, 200, partial(poisson, 2048)))
     peer("ode_tiny", name)(partial(job, name, lorenz, 1000, points))
+for variant in ("traced_each_time", "plain"):
+    peer(f"cg_small/{variant}", "cupy")(partial(job, "cupy", *SMALL))

@@ -34,6 +34,8 @@ mod manual {
     struct Kernels;
     #[doc = include_str!("../../../docs/linalg.md")]
     struct Linalg;
+    #[doc = include_str!("../../../docs/loops.md")]
+    struct Loops;
     #[doc = include_str!("../../../docs/memory.md")]
     struct Memory;
     #[doc = include_str!("../../../docs/nccl.md")]

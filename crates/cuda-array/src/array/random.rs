@@ -32,7 +32,11 @@ pub struct Random {
 
 /// SplitMix64, which gives no number twice: the counter's step, and each shift and factor that mixes it.
 const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
-const ROUNDS: [(u64, u64); 3] = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
+const ROUNDS: [(u64, u64); 3] = [
+    (30, 0xbf58_476d_1ce4_e5b9),
+    (27, 0x94d0_49bb_1331_11eb),
+    (31, 1),
+];
 
 impl Random {
     /// A source of arrays on `device`.
@@ -63,13 +67,20 @@ impl Random {
             let mix = |z: u64, (shift, factor): (u64, u64)| (z ^ z >> shift).wrapping_mul(factor);
             return Seed::Number(ROUNDS.into_iter().fold(self.number, mix));
         }
-        Seed::Array(ROUNDS.into_iter().fold(self.counter(), |z, (shift, factor)| {
-            let z = z.with(BinaryOp::Xor, &z.with(BinaryOp::Shr, &z.filled(shift.into())));
-            match factor {
-                1 => z,
-                _ => z.with(BinaryOp::Mul, &z.filled(factor.into())),
-            }
-        }))
+        Seed::Array(
+            ROUNDS
+                .into_iter()
+                .fold(self.counter(), |z, (shift, factor)| {
+                    let z = z.with(
+                        BinaryOp::Xor,
+                        &z.with(BinaryOp::Shr, &z.filled(shift.into())),
+                    );
+                    match factor {
+                        1 => z,
+                        _ => z.with(BinaryOp::Mul, &z.filled(factor.into())),
+                    }
+                }),
+        )
     }
 
     /// The counter, as a `u64` of rank 0.

@@ -109,7 +109,13 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     }
 
     /// Copies all `len` elements of a buffer to one that is unshared.
-    fn copy(&self, from: &Storage, to: &mut Storage, element: ScalarType, len: usize) -> Result<()> {
+    fn copy(
+        &self,
+        from: &Storage,
+        to: &mut Storage,
+        element: ScalarType,
+        len: usize,
+    ) -> Result<()> {
         self.run_kernel(&copying(element, len), &[from], std::slice::from_mut(to))
     }
 

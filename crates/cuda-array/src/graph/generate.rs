@@ -70,7 +70,13 @@ impl Expr {
             Seed::Array(array) => (0, Some(array.stretch(shape))),
         };
         let op = Op::Random(distribution, number);
-        Ok(Self::new(device, element, shape, op, array.as_ref().as_slice()))
+        Ok(Self::new(
+            device,
+            element,
+            shape,
+            op,
+            array.as_ref().as_slice(),
+        ))
     }
 
     /// `start + i * step` for `i` in `0..len`, in the type of `start`.

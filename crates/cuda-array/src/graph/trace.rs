@@ -90,7 +90,9 @@ impl Traced {
     pub(crate) fn substitute(&self, placeholders: &[Expr], values: &[Expr]) -> Vec<Expr> {
         let mut made = FxHashMap::default();
         for leaf in &self.leaves {
-            let found = leaf.value().and_then(|own| Self::position(placeholders, own));
+            let found = leaf
+                .value()
+                .and_then(|own| Self::position(placeholders, own));
             if let Some(position) = found {
                 made.insert(leaf.address(), values[position].relabel(&leaf.shape));
             }
@@ -99,7 +101,13 @@ impl Traced {
             let operands: SmallVec<[&Expr; 3]> = (operands.iter())
                 .map(|operand| made.get(&operand.address()).unwrap_or(operand))
                 .collect();
-            let new = Expr::new(&node.device, node.element, &node.shape, op.clone(), &operands);
+            let new = Expr::new(
+                &node.device,
+                node.element,
+                &node.shape,
+                op.clone(),
+                &operands,
+            );
             drop(operands);
             made.insert(node.address(), new);
         }

@@ -38,7 +38,8 @@ impl Trace {
     pub(super) fn new(now: Vec<Expr>, mut next: Vec<Expr>) -> Result<Self> {
         let number = &now[next.len()];
         let traced = examine(&now, &next)?;
-        let is_number = |leaf: &Expr| (leaf.value().zip(number.value())).is_some_and(|(a, b)| a.is(b));
+        let is_number =
+            |leaf: &Expr| (leaf.value().zip(number.value())).is_some_and(|(a, b)| a.is(b));
         let counts = traced.leaves.iter().any(is_number);
         next.push(number.with(BinaryOp::Add, &whole(&number.device, 1)));
         Ok(Self {
@@ -100,7 +101,10 @@ impl Trace {
         let [now, next] = self.carried();
         let traced = Traced::of(&next);
         let fuses = |op: &Op| {
-            !matches!(op, Op::Reduce(_) | Op::Routine(..) | Op::Gather(_) | Op::Sample(_))
+            !matches!(
+                op,
+                Op::Reduce(_) | Op::Routine(..) | Op::Gather(_) | Op::Sample(_)
+            )
         };
         if self.stop.is_some() || !traced.nodes.iter().all(|(_, recipe)| fuses(&recipe.op)) {
             return Ok(None);
@@ -133,7 +137,8 @@ fn examine(placeholders: &[Expr], roots: &[Expr]) -> Result<Traced> {
     let limit = (placeholders.iter()).fold(MODEST_LEN, |most, part| most.max(part.len));
     let operands = traced.nodes.iter().flat_map(|(_, recipe)| &recipe.operands);
     let mut seen = FxHashSet::default();
-    let constants = operands.filter(|operand| !operand.is_traced() && seen.insert(operand.address()));
+    let constants =
+        operands.filter(|operand| !operand.is_traced() && seen.insert(operand.address()));
     let costly: Vec<Expr> = (constants.map(beneath_views))
         .filter(|node| node.len <= limit && !is_simple(node))
         .collect();

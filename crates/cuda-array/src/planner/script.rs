@@ -130,8 +130,12 @@ impl Script {
         let mut roots: FxHashMap<usize, Operand> = (next.iter())
             .filter_map(|root| Some((root.address(), stored(root.value()?))))
             .collect();
-        let pending = next.iter().filter(|root| !roots.contains_key(&root.address()));
+        let pending = next
+            .iter()
+            .filter(|root| !roots.contains_key(&root.address()));
         let plan = plan(&pending.collect::<Vec<_>>(), Purpose::Trace)?;
+        let run = plan.steps.iter().filter(|step| !step.is_alias);
+        backend.compile_ahead(&mut run.map(|step| &step.work));
 
         let mut sizes: Vec<Size> = (placeholders.iter())
             .map(|part| (part.element, part.len))
@@ -273,7 +277,9 @@ impl Script {
     pub(crate) fn written_bytes(&self) -> usize {
         let whole = self.actions.iter().filter(|one| one.update().is_none());
         let sizes = whole.flat_map(|action| &self.sizes[action.outputs.clone()]);
-        sizes.fold(0, |sum, (element, len)| sum.saturating_add(element.size() * len))
+        sizes.fold(0, |sum, (element, len)| {
+            sum.saturating_add(element.size() * len)
+        })
     }
 
     /// Whether a step looks at this part of the state that it is given.
@@ -285,7 +291,12 @@ impl Script {
     /// the last is updated in place. The first may be a part of the old state. A constant has none.
     pub(crate) fn lineage(&self, part: usize) -> SmallVec<[usize; 2]> {
         let mut slots: SmallVec<[usize; 2]> = self.results[part].slot().into_iter().collect();
-        for action in self.actions.iter().rev().filter(|one| one.update().is_some()) {
+        for action in self
+            .actions
+            .iter()
+            .rev()
+            .filter(|one| one.update().is_some())
+        {
             if let Operand::Spent(target) = action.inputs[0]
                 && slots.last() == Some(&action.outputs.start)
             {

@@ -28,6 +28,7 @@ mod parts;
 mod programs;
 mod ranges;
 mod tally;
+mod tracing;
 
 use cuda_array::{Array, ArrayDevice, ErrorKind};
 

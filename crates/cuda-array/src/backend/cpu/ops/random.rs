@@ -10,7 +10,11 @@ use super::{Op, Real, maths};
 
 /// An operation from `i64` counters to the values that they have in the stream `seed`. Without one, the
 /// second operand has the seeds.
-pub(crate) fn random(distribution: Distribution, element: ScalarType, seed: Option<u64>) -> Option<Op> {
+pub(crate) fn random(
+    distribution: Distribution,
+    element: ScalarType,
+    seed: Option<u64>,
+) -> Option<Op> {
     use Distribution::{Normal, Uniform};
     use Tag::*;
 

@@ -4,6 +4,8 @@
 //! last state is given that part's *home* as its output, provided that nothing still needs what it holds.
 //! A part that has not arrived by then is copied, which takes a step that only exchanges its arrays, say.
 
+use cuda_driver::DeviceBuffer;
+
 use super::super::Cuda;
 use super::super::buffer::Buffer;
 use crate::backend::{Backend, Storage};
@@ -58,6 +60,10 @@ impl Homes {
         self.free[home].as_ref().expect("no step is running")
     }
 
+    pub(super) fn memory(&self, home: usize) -> &DeviceBuffer<u8> {
+        self.get(home).get::<Buffer>().memory()
+    }
+
     pub(super) fn get_mut(&mut self, home: usize) -> &mut Storage {
         self.free[home].as_mut().expect("no step is running")
     }
@@ -65,7 +71,9 @@ impl Homes {
     /// The state that lies in these homes, for [`advance`](Self::advance).
     pub(super) fn take(&mut self, homes: &[usize]) -> Vec<Storage> {
         let taken = homes.iter().map(|&home| self.free[home].take());
-        taken.map(|home| home.expect("no step is running")).collect()
+        taken
+            .map(|home| home.expect("no step is running"))
+            .collect()
     }
 
     /// Takes some steps from `state`, and leaves each part in its one of `targets`. Returns false if a home was
@@ -108,7 +116,9 @@ impl Homes {
 /// For each step, the home that each slot should have.
 fn wishes(script: &Script, steps: usize, targets: &[usize]) -> Vec<Vec<Option<usize>>> {
     let mut all = vec![vec![None; script.slots()]; steps];
-    let lineages: Vec<_> = (0..targets.len()).map(|part| script.lineage(part)).collect();
+    let lineages: Vec<_> = (0..targets.len())
+        .map(|part| script.lineage(part))
+        .collect();
     let is_passed_on = |part: usize| lineages.iter().any(|slots| slots.last() == Some(&part));
     for (part, &home) in targets.iter().enumerate() {
         let mut wish = |step: usize, slots: &[usize]| {
@@ -125,9 +135,14 @@ fn wishes(script: &Script, steps: usize, targets: &[usize]) -> Vec<Vec<Option<us
             }
         }
         // A part that is made anew at each step alternates between its home and one other buffer.
-        let is_new = lineages[part].last().is_some_and(|&slot| slot >= targets.len());
+        let is_new = lineages[part]
+            .last()
+            .is_some_and(|&slot| slot >= targets.len());
         if is_new && !is_passed_on(part) {
-            (0..steps).rev().step_by(2).for_each(|step| wish(step, &lineages[part]));
+            (0..steps)
+                .rev()
+                .step_by(2)
+                .for_each(|step| wish(step, &lineages[part]));
         }
     }
     all

@@ -49,9 +49,8 @@ impl Steps {
             homes += 1;
             homes - 1
         });
-        let actions_wanted = std::env::var("LOOP_ACTIONS").map_or(ACTIONS, |it| it.parse().unwrap());
         Some(Self {
-            count: (!stops).then(|| actions_wanted.div_ceil(actions).next_multiple_of(2)),
+            count: (!stops).then(|| ACTIONS.div_ceil(actions).next_multiple_of(2)),
             sets: [(0..parts).collect(), between.collect()],
             recorded: None,
         })
@@ -66,14 +65,33 @@ impl Steps {
     fn record(&self, cuda: &Cuda, script: &Script, homes: &mut Homes) -> Result<Graph> {
         let steps = |homes: &mut Homes, stream: &Stream, count, [from, to]: [usize; 2]| {
             let state = homes.take(&self.sets[from]);
-            match homes.advance(&cuda.on_stream(stream), script, state, (count, &self.sets[to]))? {
+            match homes.advance(
+                &cuda.on_stream(stream),
+                script,
+                state,
+                (count, &self.sets[to]),
+            )? {
                 true => Ok(()),
-                false => Err(Error::new(ErrorKind::Unsupported, "a fixed buffer was replaced")),
+                false => Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "a fixed buffer was replaced",
+                )),
             }
         };
-        cuda.stream.capture(|stream| match self.count {
-            Some(count) => steps(homes, stream, count, [0, 0]),
-            None => Err(Error::new(ErrorKind::Unsupported, "CONDITIONAL")),
+        if let Some(count) = self.count {
+            return cuda
+                .stream
+                .capture(|stream| steps(homes, stream, count, [0, 0]));
+        }
+        // No step reads it, so both sets have the one home for it.
+        let more = script.parts().len() - 1;
+        cuda.stream.capture(|stream| {
+            stream.run_while(stream.condition_from(homes.memory(more))?, |body, again| {
+                steps(homes, body, 1, [0, 1])?;
+                let second = body.condition_from(homes.memory(more))?;
+                body.run_if(second, |body| steps(homes, body, 1, [1, 0]))?;
+                Ok(body.set_condition(again, homes.memory(more))?)
+            })
         })
     }
 
@@ -114,12 +132,16 @@ impl Replay for Steps {
         state: &[Storage],
         most: usize,
     ) -> Result<Option<(Vec<Storage>, usize)>> {
-        let cuda: &Cuda = (backend as &dyn std::any::Any).downcast_ref().expect("its own back end");
+        let cuda: &Cuda = (backend as &dyn std::any::Any)
+            .downcast_ref()
+            .expect("its own back end");
         let (homes, graph) = self.recorded.take().unzip();
-        let started = homes.map_or_else(|| self.homes(cuda, script), Ok).and_then(|mut homes| {
-            let arrived = homes.advance(cuda, script, state.to_vec(), (1, &self.sets[0]))?;
-            Ok(arrived.then_some(homes))
-        });
+        let started = homes
+            .map_or_else(|| self.homes(cuda, script), Ok)
+            .and_then(|mut homes| {
+                let arrived = homes.advance(cuda, script, state.to_vec(), (1, &self.sets[0]))?;
+                Ok(arrived.then_some(homes))
+            });
         let mut homes = match started {
             Ok(Some(homes)) => homes,
             Err(error) if error.kind() != ErrorKind::OutOfMemory => return Err(error),
@@ -128,7 +150,6 @@ impl Replay for Steps {
         // A routine may need the host, or the driver may be too old for a condition. The host then repeats
         // the step, and meets any failure that is the step's own.
         let graph = graph.map_or_else(|| self.record(cuda, script, &mut homes), Ok);
-        if let Err(error) = &graph { eprintln!("NO GRAPH: {error}"); }
         let Ok(graph) = graph else {
             return Ok(None);
         };
