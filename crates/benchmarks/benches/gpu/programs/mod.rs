@@ -7,7 +7,7 @@ mod data;
 mod grids;
 mod learning;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use benchmarks::{Bench, Result, TargetRatio};
 use cuda_array::{Array, ArrayDevice};
@@ -49,8 +49,6 @@ const PROGRAMS: &[Program] = programs! {
 
 /// The most elements of a result that the peers compare.
 const COMPARED: usize = 1 << 14;
-/// How many processes time each first run.
-const PROCESSES: usize = 3;
 
 /// A number from 0 to 1 that depends on nothing but its place, so that Python can make it too.
 fn noise(place: usize, input: usize) -> f32 {
@@ -108,11 +106,8 @@ pub(crate) fn first_run(bench: &Bench) -> Result {
         return Bench::answer(start.elapsed());
     }
     for program in PROGRAMS.iter().filter(|it| bench.wants(it.name)) {
-        let times = (0..PROCESSES).map(|_| -> Result<Duration> {
-            bench.time_child(program.name, tempfile::tempdir()?.path())
-        });
-        let times = times.collect::<Result<_>>()?;
-        bench.case(program.name).report([("ours", times)])?;
+        let time = bench.time_child(program.name, tempfile::tempdir()?.path())?;
+        bench.case(program.name).report([("ours", vec![time])])?;
     }
     (bench.row())
         .target(TargetRatio::speed_at_least(1.0, "jax"))
