@@ -1,7 +1,8 @@
 //! Large copies, which several threads stage through pinned chunks.
 //!
 //! One thread cannot copy host memory as fast as the bus takes it. A lane is what one thread needs:
-//! a stream, and two chunks so that it fills or drains one while the other is on the bus.
+//! a stream, and two chunks so that it fills or drains one while the other is on the bus. For a long
+//! upload both serve as one chunk, and the lane gets a second of that size.
 
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
@@ -16,6 +17,8 @@ use crate::raw::{Handle, lock, output};
 use crate::{Context, Result, process};
 
 const MOST_LANES: usize = 12;
+/// These fill the bus in a long upload, and more would only pin more memory.
+const LONG_UPLOAD_LANES: usize = 8;
 /// Below this, waking another thread costs more than it saves.
 const BYTES_FOR_A_LANE: usize = 1 << 20;
 
@@ -48,7 +51,11 @@ impl Lanes {
     /// # Safety
     /// Both sides of the transfer are valid, and nothing else uses them meanwhile.
     pub(super) unsafe fn carry(&self, context: &Context, transfer: Transfer) -> Result<()> {
-        let lanes = (transfer.bytes / BYTES_FOR_A_LANE).clamp(1, lane_limit());
+        let lanes = match transfer.is_long_upload() {
+            true => LONG_UPLOAD_LANES,
+            false => transfer.bytes / BYTES_FOR_A_LANE,
+        };
+        let lanes = lanes.clamp(1, lane_limit());
         let work = Arc::new(Work::new(transfer, lanes));
 
         let (report, reports) = channel();
@@ -107,7 +114,7 @@ impl Lanes {
 
     /// # Safety
     /// Both sides of the work's transfer are valid.
-    unsafe fn drive(&self, lane: Lane, work: &Work) -> Result<()> {
+    unsafe fn drive(&self, mut lane: Lane, work: &Work) -> Result<()> {
         // SAFETY: as the caller promises.
         let copied = unsafe {
             if work.transfer.to_device {
@@ -143,12 +150,14 @@ struct Lane {
     /// For each chunk, the end of its last copy.
     copied: [Handle<CUevent_st>; 2],
     chunks: PinnedBlock,
+    long_chunk: Option<PinnedBlock>,
 }
 
 impl Lane {
     fn new() -> Result<Self> {
         let mut lane = Self {
             chunks: PinnedBlock::new(2 * CHUNK_BYTES)?,
+            long_chunk: None,
             stream: Handle(std::ptr::null_mut()),
             copied: [Handle(std::ptr::null_mut()); 2],
         };
@@ -181,11 +190,17 @@ impl Lane {
 
     /// # Safety
     /// Both sides of the work's transfer are valid.
-    unsafe fn upload(&self, work: &Work) -> Result<()> {
+    unsafe fn upload(&mut self, work: &Work) -> Result<()> {
         let Transfer { host, device, .. } = work.transfer;
+        let mut chunks = [0, 1].map(|index| self.chunk(index));
+        if work.transfer.is_long_upload() {
+            let long = self.long_chunk.take();
+            let long = long.map_or_else(|| PinnedBlock::new(2 * CHUNK_BYTES), Ok)?;
+            chunks[1] = self.long_chunk.insert(long).as_ptr();
+        }
         let mut turn = 0;
         while let Some((offset, bytes)) = work.claim() {
-            let (index, chunk) = (turn % 2, self.chunk(turn % 2));
+            let (index, chunk) = (turn % 2, chunks[turn % 2]);
             // SAFETY: the piece is inside the transfer and fits the chunk, whose last copy has ended.
             unsafe {
                 if turn >= 2 {

@@ -17,7 +17,7 @@ use crate::error::refuse;
 use crate::raw::Handle;
 use crate::{Access, DeviceBuffer, DeviceSlice, DeviceSliceMut, Error, ErrorKind, Result, Stream};
 
-/// A context's pinned memory for copies: at most 50 MiB, taken as it is first needed.
+/// A context's pinned memory for copies: at most 98 MiB, taken as it is first needed.
 #[derive(Default)]
 pub(crate) struct Staging {
     slots: slot::Slots,
