@@ -11,6 +11,7 @@ use crate::draw::Filling::{self, Coarse, Edges, Fine};
 pub use crate::halves::*;
 use crate::operations;
 use crate::suite::{ensure, for_each};
+pub use crate::sums::*;
 
 /// The names of some operations, their input, and how many times each is applied to it.
 type Case<'a> = (&'a str, ScalarType, &'a [usize], Filling, usize);

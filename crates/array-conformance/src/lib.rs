@@ -37,6 +37,7 @@ mod program;
 pub mod random;
 mod scalar;
 pub mod suite;
+mod sums;
 
 /// What a check returns. The message says which element of which step of which program is wrong.
 pub type Verdict<T = ()> = Result<T, String>;
@@ -83,6 +84,8 @@ macro_rules! jobs_suite {
         $crate::jobs_suite!($needs, $open;
             gathers_and_scatters_match,
             assignments_read_their_target_first,
+            sums_of_broadcast_products_are_matrix_products,
+            sums_over_coordinates_fuse,
             assignments_of_plain_slices_match,
             scans_match,
             sorts_match,

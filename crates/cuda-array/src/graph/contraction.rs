@@ -1,15 +1,25 @@
-//! Finds the matrix product in a sum of products.
+//! Sums that are quicker as something other than a reduction.
 //!
-//! In `(a[:, :, None] * b[None, :, :]).sum(1)`, `a` is the same all along the last axis and `b` all
-//! along the first. Each element is then used many times, which a fused kernel would load each time.
+//! A sum over a few coordinates is a few additions, which fuse with what reads them.
+//!
+//! A sum of products may be a matrix product. In `(a[:, :, None] * b[None, :, :]).sum(1)`, `a` is the same
+//! all along the last axis and `b` all along the first. Each element is then used many times, and a fused
+//! kernel would load it each time.
 
-use cuda_kernel_ir::BinaryOp;
+use cuda_kernel_ir::{BinaryOp, Scalar};
 
 use super::reduce::Over;
 use super::{Expr, Op, Recipe};
 use crate::routines::matmul::Matmul;
 use crate::shape::Dims;
 use crate::slice::Run;
+
+/// The most terms that are written out, and the longest chain of operations in one, which is written
+/// out with it.
+const MOST_WRITTEN: usize = 4;
+const MOST_DEPTH: u32 = 6;
+/// Below this many elements, planning the terms takes longer than a launch of their own.
+const LEAST_WRITTEN_LEN: usize = 1 << 16;
 
 /// With fewer products in all, one fused kernel takes no longer than the copies and the library's call.
 const LEAST_TERMS: usize = 1 << 22;
@@ -48,8 +58,32 @@ fn letters(axes: impl IntoIterator<Item = usize>) -> String {
 }
 
 impl Expr {
-    /// The sum of this node over some axes as a matrix product, if it is one that a library does better.
-    pub(super) fn as_matrix_product(&self, over: &Over) -> Option<Self> {
+    /// The sum of this node over some axes, if there is a better way to it than a reduction.
+    pub(super) fn sum_in_another_form(&self, over: &Over) -> Option<Self> {
+        self.written_out(over)
+            .or_else(|| self.as_matrix_product(over))
+    }
+
+    fn written_out(&self, over: &Over) -> Option<Self> {
+        let &[axis] = &over.axes[..] else {
+            return None;
+        };
+        let suits = (2..=MOST_WRITTEN).contains(&over.count)
+            && self.len >= LEAST_WRITTEN_LEN
+            && self.element.real().is_float()
+            && self.order_depth() <= MOST_DEPTH;
+        if !suits {
+            return None;
+        }
+        let mut terms = (0..over.count).map(|at| self.slice_axis(axis, Run::range(at, 1)));
+        // A reduction starts from zero, so its sum of negative zeros is positive.
+        let first = terms.next()?;
+        let first = first.with(BinaryOp::Add, &first.filled(Scalar::zero(self.element)));
+        let sum = terms.fold(first, |sum, term| sum.with(BinaryOp::Add, &term));
+        Some(sum.relabel(&over.shape))
+    }
+
+    fn as_matrix_product(&self, over: &Over) -> Option<Self> {
         let suits = self.len >= LEAST_TERMS && (LEAST_SIDE..=MOST_INNER).contains(&over.count);
         if !suits || !self.element.real().is_float() {
             return None;

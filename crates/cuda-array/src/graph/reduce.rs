@@ -46,9 +46,9 @@ impl Expr {
             return self.unrounded(|own| own.reduce(op, over));
         }
         if op == ReduceOp::Sum
-            && let Some(product) = self.as_matrix_product(over)
+            && let Some(sum) = self.sum_in_another_form(over)
         {
-            return Ok(product);
+            return Ok(sum);
         }
         if over.count > 0 {
             return Ok(self.fold(op, over, false));

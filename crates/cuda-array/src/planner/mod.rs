@@ -75,6 +75,7 @@ mod routine;
 mod schedule;
 mod script;
 mod simplify;
+mod spread;
 mod step;
 
 pub(crate) use self::direct::in_place;

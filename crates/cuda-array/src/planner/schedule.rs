@@ -10,6 +10,7 @@ use super::draft::{Draft, Extent, RECENT_VISITS};
 use super::index::HOME;
 use super::nodes::{Entry, NodeId, StepId, VisitId};
 use super::routine::{RoutineStep, Siblings};
+use super::spread::{SPREAD_REPEATS, is_spread};
 use crate::error::{Result, require};
 use crate::graph::{Op, Reduction};
 
@@ -98,6 +99,7 @@ impl Scheduler {
                 (visits + 1, points.saturating_add(draft.points))
             });
             points > entry.expr.len * if visits == 1 { CHEAP_REPEATS } else { 1 }
+                && (points > entry.expr.len * SPREAD_REPEATS || !is_spread(nodes, node))
         })
     }
 

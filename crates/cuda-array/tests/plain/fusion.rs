@@ -223,3 +223,23 @@ fn threads_may_evaluate_one_graph_at_once() {
         }
     });
 }
+
+#[test]
+fn a_sum_of_broadcast_products_is_a_matrix_product_only_if_both_factors_are_reused() -> Outcome {
+    let is_product = |sum: Array<f32>| sum.explain().unwrap().to_string().contains("product");
+    let (a, b) = (counting(&[256, 64, 1]), counting(&[64, 256]));
+    assert!(is_product((&a * &b).sum(1)?));
+    assert!(!is_product((&a * &b).sum(0)?));
+    assert!(!is_product((&a + &b).sum(1)?));
+    assert!(!is_product((&a * &b).max(1)?));
+    Ok(())
+}
+
+#[test]
+fn forces_between_all_pairs_store_nothing() -> Outcome {
+    let x = counting(&[256, 3]);
+    let apart = x.insert_axis(0)? - x.insert_axis(1)?;
+    let squares = apart.square().sum(Keep(-1))? + 0.01;
+    assert_eq!(steps(&(apart / (&squares * squares.sqrt())).sum(1)?), 1);
+    Ok(())
+}
