@@ -6,6 +6,7 @@
 //! it into source text and the [`launch`]es that run it, for a device with some [`Profile`].
 //! On the way, a schedule turns it into the statements of one [`thread`], which [`render`] prints.
 //! Scans, sorts and scatters are [`jobs`], which are scheduled without a fused kernel.
+//! An [`fft`] has fused kernels on either side.
 //!
 //! The items at the root, other than those steps, are re-exported by `cuda-kernel-builder`, and so
 //! are public for good there. What only the workspace needs of them is a free function in their
@@ -13,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 pub mod error;
+pub mod fft;
 pub mod fused;
 mod generate;
 pub mod jobs;

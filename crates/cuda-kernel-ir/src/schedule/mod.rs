@@ -36,6 +36,7 @@ mod calls;
 mod indexes;
 mod items;
 mod map;
+mod piece;
 mod reduce;
 mod sample;
 mod teams;
@@ -45,6 +46,7 @@ mod writer;
 
 use self::analysis::Analysis;
 pub(crate) use self::analysis::NARROW;
+pub(crate) use self::piece::{PieceFunction, piece_functions};
 use self::writer::Writer;
 pub(crate) use self::writer::{input_name, value_name};
 use crate::error::{Result, unsupported};
