@@ -10,7 +10,8 @@
 //!   by the earlier result, so that what follows is again exact.
 //!
 //! [`random`] draws programs from seeds, and [`suite`] has fixed ones for edge values and large sizes.
-//! [`jobs`] has more for scans, sorts and scatters. [`huge`] reads small windows of views that are too large to store.
+//! [`jobs`] has more for scans, sorts and scatters, and [`transforms`] for Fourier transforms.
+//! [`huge`] reads small windows of views that are too large to store.
 //! [`loops`] compares traced loops with plain ones.
 //!
 //! | variable | effect |
@@ -38,6 +39,7 @@ pub mod random;
 mod scalar;
 pub mod suite;
 mod sums;
+pub mod transforms;
 
 /// What a check returns. The message says which element of which step of which program is wrong.
 pub type Verdict<T = ()> = Result<T, String>;
@@ -124,6 +126,17 @@ macro_rules! loops_suite {
     ($needs:tt, $open:expr; $($test:ident),*) => {$(
         fn $test() -> test_support::Outcome {
             Ok($crate::loops::$test(&$open)?)
+        }
+        test_support::register!(needs: $needs; $test);
+    )*};
+}
+
+/// Registers these checks of [`transforms`] for the device that `$open` gives.
+#[macro_export]
+macro_rules! transforms_suite {
+    ($needs:tt, $open:expr; $($test:ident),*) => {$(
+        fn $test() -> test_support::Outcome {
+            Ok($crate::transforms::$test(&$open)?)
         }
         test_support::register!(needs: $needs; $test);
     )*};

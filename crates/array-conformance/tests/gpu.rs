@@ -28,6 +28,16 @@ macro_rules! back_end {
             array_conformance::jobs_suite!(needs: $needs, $open?);
             array_conformance::loops_suite!(needs: $needs, $open?);
             array_conformance::jobs_suite!($needs, $open?; long_scans_match_and_repeat);
+            array_conformance::transforms_suite!(
+                $needs, $open?;
+                each_kind_of_transform_is_accurate,
+                transforms_of_many_lengths_are_accurate,
+                transforms_fuse_with_their_neighbours,
+                longer_chains_of_transforms_match,
+                a_spectrum_that_is_needed_again_is_kept,
+                cosine_and_sine_transforms_match,
+                short_time_transforms_match
+            );
 
             fn run(check: Check, first_seed: u64, seconds: u64) -> Outcome {
                 random::run(&$open?, check, first_seed, Budget::Seconds(seconds))?;

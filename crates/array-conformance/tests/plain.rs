@@ -13,6 +13,13 @@ conformance_suite!(needs: [], ArrayDevice::cpu());
 jobs_suite!(needs: [], ArrayDevice::cpu());
 loops_suite!(needs: [], ArrayDevice::cpu());
 jobs_suite!([], ArrayDevice::cpu(); a_stray_index_fails_one_read);
+array_conformance::transforms_suite!(
+    [], ArrayDevice::cpu();
+    each_kind_of_transform_is_accurate,
+    a_spectrum_that_is_needed_again_is_kept,
+    cosine_and_sine_transforms_match,
+    short_time_transforms_match
+);
 
 fn random_programs_match_the_reference() -> Outcome {
     let coverage = random::run(&ArrayDevice::cpu(), Check::Fused, 0, Budget::Programs(1000))?;

@@ -55,6 +55,17 @@ mod opencl {
         a_stray_index_fails_one_read
     );
 
+    array_conformance::transforms_suite!(
+        [Opencl], ArrayDevice::opencl(0)?;
+        each_kind_of_transform_is_accurate,
+        transforms_fuse_with_their_neighbours,
+        a_spectrum_that_is_needed_again_is_kept
+    );
+    array_conformance::transforms_suite!(
+        [Opencl], OpenClDevice::all()?.remove(0).limit_group_size(4).open()?;
+        transforms_beyond_one_group_match
+    );
+
     /// PoCL takes minutes to compile these, so they run only if `MANAGED_CUDA_TEST_SECONDS` is set.
     mod at_length {
         fn open() -> Result<cuda_array::ArrayDevice, Box<dyn std::error::Error>> {
@@ -67,6 +78,13 @@ mod opencl {
         array_conformance::jobs_suite!(needs: [Opencl], open()?);
         array_conformance::loops_suite!(needs: [Opencl], open()?);
         array_conformance::jobs_suite!([Opencl], open()?; long_scans_match_and_repeat);
+        array_conformance::transforms_suite!(
+            [Opencl], open()?;
+            transforms_of_many_lengths_are_accurate,
+            longer_chains_of_transforms_match,
+            cosine_and_sine_transforms_match,
+            short_time_transforms_match
+        );
     }
 
     fn random_programs_agree_with_the_cpu() -> Outcome {

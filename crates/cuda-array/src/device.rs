@@ -46,7 +46,7 @@ impl ArrayDevice {
 
     /// CUDA device 0 if it and its libraries are usable, else an OpenCL GPU, else the CPU.
     ///
-    /// CUDA is usable if cuFFT loads, and NVRTC makes code that the GPU and its driver can run. Of
+    /// CUDA is usable if NVRTC makes code that the GPU and its driver can run. Of
     /// several toolkits, such a one is taken, unless the program has used another already.
     ///
     /// [`ArrayDevice::why_not_cuda`] says what was wrong. With the `cpu` feature this never

@@ -63,8 +63,8 @@ pub use cuda_kernel_ir::Sampling;
 pub use num_complex::{self, Complex};
 
 pub use crate::array::{
-    AnyArray, Array, FftFilter, Nested, Operand, Random, Unique, broadcast_shapes, eval_all,
-    explain_all,
+    AnyArray, Array, FftFilter, Nested, Operand, Random, ShortTimeFft, Unique, broadcast_shapes,
+    eval_all, explain_all,
 };
 pub use crate::axes::{Axes, Keep, Position, ReduceAxes};
 #[cfg(feature = "cuda")]
@@ -78,7 +78,7 @@ pub use crate::element::{
 pub use crate::error::{Error, Result};
 #[cfg(feature = "files")]
 pub use crate::files::{Archive, save_npz, save_npz_compressed, save_safetensors};
-pub use crate::graph::{Boundary, FftOptions, Mode, Norm};
+pub use crate::graph::{Boundary, DctType, FftOptions, Mode, Norm};
 pub use crate::loops::{Loop, LoopState};
 pub use crate::planner::Explanation;
 pub use crate::shape::MAX_RANK;

@@ -64,6 +64,8 @@ mod manual {
     struct Sparse;
     #[doc = include_str!("../../../docs/streams.md")]
     struct Streams;
+    #[doc = include_str!("../../../docs/transforms.md")]
+    struct Transforms;
 }
 
 #[cfg(doctest)]

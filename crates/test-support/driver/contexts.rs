@@ -23,6 +23,7 @@ fn attribute(attribute: u32) -> usize {
         8 => 48 << 10,                // shared memory in a block
         10 => 32,                     // the warp size
         11 => i32::MAX as usize,      // the largest pitch
+        12 => 64 << 10,               // registers in a block
         14 => 512,                    // texture alignment
         16 => 4,                      // multiprocessors
         39 => 2048,                   // threads in one

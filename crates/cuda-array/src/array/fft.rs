@@ -7,7 +7,7 @@ use crate::axes::{Axes, resolve_axes};
 use crate::device::ArrayDevice;
 use crate::element::{Element, Float, Fourier, type_of};
 use crate::error::Result;
-use crate::graph::{Expr, FftOptions};
+use crate::graph::{DctType, Expr, FftOptions, Trigonometric};
 use crate::routines::fft::FftKind;
 
 macro_rules! transforms {
@@ -72,6 +72,59 @@ impl<T: Float + Fourier> Array<T> {
     /// [`ihfft`](Array::ihfft) with other lengths or scaling.
     pub fn ihfft_with(&self, axes: impl Axes, options: &FftOptions) -> Result<Array<Complex<T>>> {
         Ok(self.rfft_with(axes, &options.reversed())?.conj())
+    }
+}
+
+macro_rules! trigonometric_transforms {
+    ($($(#[$doc:meta])+ $method:ident, $with:ident = $sine:literal, $inverse:literal;)*) => {$(
+        $(#[$doc])+
+        pub fn $method(&self, axes: impl Axes) -> Result<Self> {
+            self.$with(axes, DctType::II, &FftOptions::new())
+        }
+
+        #[doc = concat!("[`", stringify!($method), "`](Array::", stringify!($method), ") of any type, with other lengths or scaling.")]
+        pub fn $with(&self, axes: impl Axes, kind: DctType, options: &FftOptions) -> Result<Self> {
+            let which = Trigonometric { name: stringify!($method), sine: $sine, inverse: $inverse };
+            self.expr.trigonometric(which, kind, &axes, options).map(Self::from_expr)
+        }
+    )*};
+}
+
+/// Cosine and sine transforms follow `scipy.fft`. With [`Norm::Ortho`](crate::Norm::Ortho), each is
+/// an orthogonal matrix.
+impl<T: Float + Fourier> Array<T> {
+    trigonometric_transforms! {
+        /// The cosine transform of type II: `y[k] = 2 Σ x[j] cos(π k (2j + 1) / 2n)`.
+        ///
+        /// ```
+        /// use cuda_array::{Array, ArrayDevice, DctType, FftOptions, Norm};
+        ///
+        /// let block = Array::full(&ArrayDevice::cpu(), [8, 8], 3.0f64)?;
+        /// let ortho = FftOptions::new().norm(Norm::Ortho);
+        /// let coefficients = block.dct_with([0, 1], DctType::II, &ortho)?.to_vec()?;
+        /// assert!((coefficients[0] - 24.0).abs() < 1e-12 && coefficients[1].abs() < 1e-12);
+        /// # Ok::<(), cuda_array::Error>(())
+        /// ```
+        #[doc(alias = "dctn")]
+        dct, dct_with = false, false;
+        /// The inverse of [`dct`](Array::dct).
+        #[doc(alias = "idctn")]
+        idct, idct_with = false, true;
+        /// The sine transform of type II: `y[k] = 2 Σ x[j] sin(π (k + 1) (2j + 1) / 2n)`.
+        ///
+        /// ```
+        /// use cuda_array::{Array, ArrayDevice};
+        ///
+        /// let x = Array::from_slice(&ArrayDevice::cpu(), [3], &[1.0f64, 2.0, 4.0])?;
+        /// assert!((x.dst(0)?.to_vec()?[2] - 6.0).abs() < 1e-12);
+        /// assert!((x.dst(0)?.idst(0)? - &x).abs().max(..)?.item()? < 1e-12);
+        /// # Ok::<(), cuda_array::Error>(())
+        /// ```
+        #[doc(alias = "dstn")]
+        dst, dst_with = true, false;
+        /// The inverse of [`dst`](Array::dst).
+        #[doc(alias = "idstn")]
+        idst, idst_with = true, true;
     }
 }
 

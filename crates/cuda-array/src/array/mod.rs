@@ -25,6 +25,7 @@ mod random;
 mod read;
 mod reduce;
 mod scan;
+mod short_time;
 mod sort;
 mod view;
 
@@ -36,6 +37,7 @@ pub use self::evaluate::{AnyArray, eval_all, explain_all};
 pub use self::nested::Nested;
 pub use self::operand::Operand;
 pub use self::random::Random;
+pub use self::short_time::ShortTimeFft;
 pub use self::sort::Unique;
 #[cfg(feature = "files")]
 pub(crate) use self::{evaluate::erased, read::download_new};

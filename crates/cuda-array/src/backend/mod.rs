@@ -31,6 +31,7 @@ pub(crate) use self::in_place::{InPlace, Stretch};
 pub(crate) use self::storage::{HostVec, Storage};
 use crate::error::Result;
 use crate::planner::Script;
+use crate::routines::fft::Generator;
 use crate::routines::{Call, Outcome, Routine};
 
 /// One device, with its caches. Sizes in bytes have been checked to fit an `isize`.
@@ -38,7 +39,7 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     /// The device's name for people, such as `NVIDIA H100 (CUDA device 0)`.
     fn name(&self) -> String;
 
-    /// Fails if a library that is loaded on first use, such as cuFFT, is missing.
+    /// Fails if a library that is loaded on first use, such as the compiler, does not suit the device.
     fn check_libraries(&self) -> Result<()> {
         Ok(())
     }
@@ -148,6 +149,11 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     /// The back end, if it compiles kernels.
     #[cfg(feature = "linalg")]
     fn compiler(&self) -> Option<&dyn written::Compiler> {
+        None
+    }
+
+    /// The back end, if it generates Fourier transforms.
+    fn fft_generator(&self) -> Option<&dyn Generator> {
         None
     }
 

@@ -4,14 +4,20 @@
 //! tile if that is cheaper. All tiles are transformed in one batch and multiplied by one small
 //! filter spectrum. Cutting and reassembling are views, so they fuse with what comes before and
 //! after.
+//!
+//! With generated transforms, each axis is cut just before its forward pass and reassembled just
+//! after its inverse one. So padding is never stored, and nor is what will be cropped.
 
 use cuda_kernel_ir::{BinaryOp, Scalar, UnaryOp};
 
 use super::Expr;
+use super::fft::{complex_of, fft_kinds};
+use super::passes::FEWEST_POINTS;
+use super::tiling::{Tiling, Tilings};
 use super::view::{Rows, row};
 use crate::error::{Error, Result, require};
-use crate::routines::fft::FftKind;
-use crate::shape::{Dims, MAX_RANK, broadcast, checked_len, moved_last};
+use crate::routines::fft::{FftKind, Route};
+use crate::shape::{Dims, MAX_RANK, broadcast, checked_len, moved_last, with_extent};
 use crate::slice::Run;
 
 /// Which part of a convolution or correlation is kept, for `n` signal and `m` filter elements
@@ -35,97 +41,12 @@ pub(crate) struct Convolution {
     /// The signal's axes, counted back from its last so that batch axes may be added in front.
     from_end: Dims,
     tilings: Vec<Tiling>,
+    /// Whether its transforms are generated.
+    in_passes: bool,
     /// The filter's shape as it was given.
     filter_shape: Dims,
     /// Scaled, with the filter's batch axes first and the transformed ones last.
     pub(crate) spectrum: Expr,
-}
-
-/// How one axis is cut.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Tiling {
-    signal: usize,
-    output: usize,
-    /// The length of a transform.
-    len: usize,
-    tiles: usize,
-    /// Where the first tile starts in the signal.
-    origin: i64,
-    /// Each tile gives `hop` results, starting at `skip`.
-    hop: usize,
-    skip: usize,
-}
-
-impl Tiling {
-    /// The cheapest tiling for `signal` elements and `taps` filter elements.
-    fn new(signal: usize, taps: usize, mode: Mode, may_cut: bool) -> Self {
-        let full = signal + taps - 1;
-        let output = match mode {
-            Mode::Full => full,
-            Mode::Same => signal,
-            Mode::Valid => signal.abs_diff(taps) + 1,
-        };
-        let start = (full - output) / 2;
-        // In one tile, what wraps around may land on the results that are not kept.
-        let least = (full - start).max(taps).max(signal);
-        let len = fast_length(least);
-        let whole = Self {
-            signal,
-            output,
-            len,
-            tiles: 1,
-            origin: 0,
-            hop: output,
-            skip: start,
-        };
-        let lengths = (7..=20).flat_map(|power| [2 << power, 3 << power]);
-        let cuts = lengths
-            .filter(|&len| may_cut && len >= 2 * taps && len < whole.len)
-            .map(|len| {
-                let (hop, skip) = (len - (taps - 1), taps - 1);
-                let (tiles, origin) = (output.div_ceil(hop), start as i64 - skip as i64);
-                Self {
-                    len,
-                    tiles,
-                    origin,
-                    hop,
-                    skip,
-                    ..whole
-                }
-            });
-        let roomy = Self {
-            len: least.next_power_of_two(),
-            ..whole
-        };
-        cuts.chain([roomy]).fold(
-            whole,
-            |best, cut| if cut.cost() < best.cost() { cut } else { best },
-        )
-    }
-
-    /// A relative time. Moving the data costs more than the arithmetic, and the filter is one
-    /// more tile, transformed one way only. cuFFT is up to twice as fast at powers of two.
-    fn cost(&self) -> f64 {
-        let awkward = match self.len >> self.len.trailing_zeros() {
-            1 => 1.0,
-            3 => 1.3,
-            _ => 1.45,
-        };
-        let len = self.len as f64;
-        (self.tiles as f64 + 0.4) * len * (12.0 + len.log2()) * awkward
-    }
-}
-
-/// The least even length of at least `len` with no prime factor above 7; 1 stays 1.
-fn fast_length(len: usize) -> usize {
-    let powers = |base: usize, from: usize| {
-        std::iter::successors(Some(from), move |&n| (n < len).then(|| n * base))
-    };
-    let odd = powers(7, 1)
-        .flat_map(|n| powers(5, n))
-        .flat_map(|n| powers(3, n));
-    let lengths = odd.map(|odd| odd * len.div_ceil(odd).next_power_of_two().max(len.min(2)));
-    lengths.min().unwrap_or(len)
 }
 
 impl Convolution {
@@ -174,14 +95,7 @@ impl Convolution {
             ));
         }
 
-        // Each axis that is cut becomes two.
-        let mut spare = MAX_RANK - signal.len().max(filter.rank());
-        let tilings = sizes.iter().map(|&(n, m)| {
-            let tiling = Tiling::new(n, m, mode, spare > 0);
-            spare -= usize::from(tiling.tiles > 1);
-            tiling
-        });
-        let tilings: Vec<_> = tilings.collect();
+        let (tilings, in_passes) = choose_tilings(filter, signal, &sizes, mode);
 
         let own_axes: Dims = from_end.iter().map(|back| filter.rank() - back).collect();
         let filter = match (correlate, filter.element.is_complex()) {
@@ -195,12 +109,18 @@ impl Convolution {
         let shape: Dims = batch.iter().copied().chain(lengths.clone()).collect();
         checked_len(&shape)?;
         let scale = (lengths.product::<usize>() as f64).recip();
-        let padded = filter.resize(&shape).with_real(BinaryOp::Mul, scale);
-        let spectrum = forward(&padded, axes.len());
+        let spectrum = if in_passes {
+            let [kind, _] = fft_kinds(filter.element);
+            (filter.passes(kind, &shape[batch.len()..])?).with_real(BinaryOp::Mul, scale)
+        } else {
+            let padded = filter.resize(&shape).with_real(BinaryOp::Mul, scale);
+            forward(&padded, axes.len())
+        };
         Ok(Self {
             name,
             from_end,
             tilings,
+            in_passes,
             filter_shape,
             spectrum,
         })
@@ -242,6 +162,9 @@ impl Convolution {
             self.filter_shape
         );
 
+        if self.in_passes {
+            return Ok(self.filter_by_passes(signal)?.unpermute(&order));
+        }
         let tiles = self.cut(&signal)?;
         let cut_axes = ones(tiles.rank() - rank);
         let shape: Dims = filter_batch.iter().copied().chain(cut_axes).collect();
@@ -252,6 +175,53 @@ impl Convolution {
             false => product.real_inverse_fft(count, self.tilings[count - 1].len),
         };
         Ok(self.reassemble(&filtered, rank - count).unpermute(&order))
+    }
+
+    /// `[batch.., signal..]` to `[batch.., output..]`. Between the two, the tiles of a cut axis are an
+    /// axis just before it.
+    fn filter_by_passes(&self, mut array: Expr) -> Result<Expr> {
+        let (count, [mut forward, last_inverse]) = (self.tilings.len(), fft_kinds(array.element));
+        let batch = array.rank() - count;
+        let mut filter_shape = self.spectrum.shape.clone();
+        for (number, tiling) in self.tilings.iter().enumerate().rev() {
+            let (mut axis, mut shape) = (batch + number, array.shape.clone());
+            shape[axis] = tiling.len;
+            if tiling.tiles > 1 {
+                shape.insert(axis, tiling.tiles);
+                filter_shape.insert(self.spectrum.rank() - count + number, 1);
+            }
+            checked_len(&shape)?;
+            let added = shape.len() - array.rank();
+            let moved = |each: usize| each + if each >= axis { added } else { 0 };
+            let rows = (0..array.rank()).map(|each| row(shape.len(), moved(each), 1, 0));
+            let mut rows: Rows = rows.collect();
+            rows[axis].offset = tiling.origin;
+            rows[axis].steps[axis] += (added * tiling.hop) as i64;
+            axis += added;
+            let tiles = array.view(&shape, rows, Some(Scalar::zero(array.element)));
+            array = tiles.pass(forward, axis, tiling.len, Route::Generated)?;
+            forward = FftKind::Forward;
+        }
+
+        array = array.binary(
+            self.name,
+            BinaryOp::Mul,
+            &self.spectrum.relabel(&filter_shape),
+        )?;
+        for (number, tiling) in self.tilings.iter().enumerate() {
+            let kind = if number == count - 1 {
+                last_inverse
+            } else {
+                FftKind::Inverse
+            };
+            let (axis, added) = (batch + number, usize::from(tiling.tiles > 1));
+            let tiles = array.pass(kind, axis + added, tiling.len, Route::Generated)?;
+            let good = tiles.slice_axis(axis + added, Run::range(tiling.skip, tiling.hop));
+            let mut shape = with_extent(&good.shape, axis + added, tiling.tiles * tiling.hop);
+            shape.drain(axis..axis + added);
+            array = (good.relabel(&shape)).slice_axis(axis, Run::range(0, tiling.output));
+        }
+        Ok(array)
     }
 
     /// `[batch.., signal..]` to `[batch.., tiles.., len..]`, with a tile axis for each cut axis.
@@ -304,40 +274,50 @@ impl Convolution {
     }
 }
 
+/// The tiling of each axis, whose `sizes` are the signal's and the filter's, and whether the
+/// transforms are generated.
+fn choose_tilings(
+    filter: &Expr,
+    signal: &[usize],
+    sizes: &[(usize, usize)],
+    mode: Mode,
+) -> (Vec<Tiling>, bool) {
+    let each_axis = |choose: &dyn Fn(bool, Tilings) -> Tiling| -> Vec<_> {
+        // Each axis that is cut becomes two.
+        let mut spare = MAX_RANK - signal.len().max(filter.rank());
+        let tilings = (1..).zip(sizes).map(|(number, &(n, m))| {
+            let tiling = choose(number == sizes.len(), Tilings::new(n, m, mode, spare > 0));
+            spare -= usize::from(tiling.tiles > 1);
+            tiling
+        });
+        tilings.collect()
+    };
+    if let Some(generator) = filter.fft_generator() {
+        let (complex, is_real) = (complex_of(filter.element), !filter.element.is_complex());
+        let fits = |is_last: bool, len: usize| {
+            len == 1 || generator.limits().fits(len, is_real && is_last, complex)
+        };
+        let tilings = each_axis(&|is_last, tilings| {
+            // Along any other axis, a group holds several lines at once.
+            let easy_bytes = if is_last { 32 << 10 } else { 8 << 10 };
+            tilings.for_passes(easy_bytes / complex.size(), |len| fits(is_last, len))
+        });
+        let all_fit = (1..)
+            .zip(&tilings)
+            .all(|(at, one)| fits(at == sizes.len(), one.len));
+        let is_large = signal.iter().product::<usize>().max(filter.len) >= FEWEST_POINTS;
+        if (all_fit && is_large) || !generator.has_library() {
+            (tilings.iter()).for_each(|tiling| generator.lengths().grant(tiling.len));
+            return (tilings, true);
+        }
+    }
+    (each_axis(&|_, tilings| tilings.for_library()), false)
+}
+
 /// The unscaled transform over the last `count` axes; half of it for real numbers.
 fn forward(array: &Expr, count: usize) -> Expr {
     match array.element.is_complex() {
         true => array.complex_fft(FftKind::Forward, array.rank() - count..array.rank()),
         false => array.real_fft(count),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn fast_lengths_are_the_least_even_smooth_numbers() {
-        let smooth = |mut n: usize| {
-            for prime in [2, 3, 5, 7] {
-                while n.is_multiple_of(prime) {
-                    n /= prime;
-                }
-            }
-            n == 1
-        };
-        assert_eq!(fast_length(1), 1);
-        for len in 2..3000 {
-            let least = (len..).find(|&n: &usize| n.is_multiple_of(2) && smooth(n));
-            assert_eq!(Some(fast_length(len)), least, "{len}");
-        }
-    }
-
-    #[test]
-    fn only_a_small_filter_on_a_long_axis_is_tiled() {
-        assert!(Tiling::new(4096, 65, Mode::Same, true).tiles > 1);
-        assert_eq!(Tiling::new(4096, 65, Mode::Same, false).tiles, 1);
-        assert_eq!(Tiling::new(4096, 4096, Mode::Same, true).tiles, 1);
-        assert_eq!(Tiling::new(200, 9, Mode::Full, true).tiles, 1);
     }
 }

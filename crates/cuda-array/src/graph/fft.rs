@@ -5,7 +5,7 @@ use cuda_kernel_ir::{BinaryOp, ScalarType, UnaryOp};
 use super::{Expr, Op};
 use crate::axes::{Axes, resolve_axes};
 use crate::error::{Result, require};
-use crate::routines::fft::{Fft, FftKind};
+use crate::routines::fft::{Fft, FftKind, Route};
 use crate::shape::{Dims, checked_len, moved_last, with_extent};
 use crate::slice::Run;
 
@@ -28,8 +28,8 @@ pub enum Norm {
 /// The lengths and the scaling of a transform.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FftOptions {
-    lengths: Option<Dims>,
-    norm: Norm,
+    pub(super) lengths: Option<Dims>,
+    pub(super) norm: Norm,
 }
 
 impl FftOptions {
@@ -63,8 +63,16 @@ impl FftOptions {
     }
 }
 
-fn complex_of(element: ScalarType) -> ScalarType {
+pub(super) fn complex_of(element: ScalarType) -> ScalarType {
     element.complex().unwrap_or(element)
+}
+
+/// The forward and the inverse transform along the last axis of signals of this type.
+pub(crate) fn fft_kinds(element: ScalarType) -> [FftKind; 2] {
+    match element.is_complex() {
+        true => [FftKind::Forward, FftKind::Inverse],
+        false => [FftKind::RealToComplex, FftKind::ComplexToReal],
+    }
 }
 
 impl Expr {
@@ -102,6 +110,7 @@ impl Expr {
         shape[self.rank() - axes.len()..].copy_from_slice(&lengths);
         checked_len(&shape)?;
         let output = match kind {
+            _ if input.takes_passes(kind, &shape, axes.len()) => input.passes(kind, &lengths)?,
             FftKind::Forward | FftKind::Inverse => {
                 let input = input.resize(&shape).cast(complex_of(self.element));
                 input.complex_fft(kind, self.rank() - axes.len()..self.rank())
@@ -114,18 +123,23 @@ impl Expr {
                     .real_inverse_fft(axes.len(), len)
             }
         };
-        let points = lengths.iter().product::<usize>() as f64;
-        let output = match (options.norm, inverse) {
-            (Norm::Ortho, _) => output.with_real(BinaryOp::Mul, points.sqrt().recip()),
-            (Norm::Backward, true) | (Norm::Forward, false) => {
-                output.with_real(BinaryOp::Mul, points.recip())
-            }
-            _ => output,
-        };
+        let output = output.normalised(options.norm, inverse, lengths.iter().product());
         Ok(output.unpermute(&order))
     }
 
-    /// An unscaled complex transform over any axes.
+    /// Scales the result of a transform that sums this many `points`.
+    pub(super) fn normalised(self, norm: Norm, inverse: bool, points: usize) -> Self {
+        let points = points as f64;
+        match (norm, inverse) {
+            (Norm::Ortho, _) => self.with_real(BinaryOp::Mul, points.sqrt().recip()),
+            (Norm::Backward, true) | (Norm::Forward, false) => {
+                self.with_real(BinaryOp::Mul, points.recip())
+            }
+            _ => self,
+        }
+    }
+
+    /// An unscaled complex transform over any axes, by the library.
     pub(super) fn complex_fft(&self, kind: FftKind, axes: std::ops::Range<usize>) -> Self {
         let axes: Dims = axes.filter(|&axis| self.shape[axis] > 1).collect();
         axes.rchunks(AXES_PER_CALL)
@@ -163,7 +177,14 @@ impl Expr {
     }
 
     fn transform(&self, kind: FftKind, axes: usize, last: usize) -> Self {
-        Self::apply(Fft { kind, axes, last }, &[self]).remove(0)
+        let route = Route::Library;
+        let fft = Fft {
+            kind,
+            axes,
+            last,
+            route,
+        };
+        Self::apply(fft, &[self]).remove(0)
     }
 
     /// How many of the last `count` axes one real call can take. Each must be longer than 1.

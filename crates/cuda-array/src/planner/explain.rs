@@ -7,6 +7,7 @@ use super::step::{Source, Step, Work};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::graph::Expr;
+use crate::routines::fft::Fused;
 
 /// What evaluating would do: the steps in order, with each kernel's source. `Display` prints it.
 ///
@@ -56,7 +57,7 @@ impl Explanation {
                 };
                 (summary, Some(source))
             }
-            Work::Routine(call) => (call.to_string(), None),
+            Work::Routine(call) => (call.to_string(), Fused::source(call, backend)?),
         };
         if !earlier.is_empty() {
             summary += &format!(", reads steps {earlier:?}");

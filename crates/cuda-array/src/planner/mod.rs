@@ -35,8 +35,8 @@
 //!    exceeds its [`budget`], [`cut`] chooses where it stops and the [`agenda`] goes back there.
 //! 4. If little of some stored node is read, [`narrow`] rebuilds the graph from parts, and that
 //!    graph is listed and scheduled instead.
-//! 5. [`emit`] writes each draft out as a kernel. [`execute`] runs the steps, or [`explain`] prints
-//!    them.
+//! 5. [`emit`] writes each draft out as a kernel, and [`transforms`] merges some into the Fourier
+//!    transforms beside them. [`execute`] runs the steps, or [`explain`] prints them.
 //!
 //! A small element-wise expression skips all of this: see [`direct`].
 //!
@@ -77,6 +77,7 @@ mod script;
 mod simplify;
 mod spread;
 mod step;
+mod transforms;
 
 pub(crate) use self::direct::in_place;
 pub(crate) use self::execute::{evaluate, evaluate_into, into_storage};

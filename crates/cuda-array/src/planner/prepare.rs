@@ -7,7 +7,7 @@ use super::narrow::Narrowing;
 use super::nodes::{self, Entry, NodeId};
 use super::routine::Fate;
 use super::step::{Destination, Plan, Source, Step, Work};
-use super::{checkpoint, emit, order, schedule, simplify};
+use super::{checkpoint, emit, order, schedule, simplify, transforms};
 use crate::error::Result;
 use crate::graph::Expr;
 
@@ -42,7 +42,7 @@ impl Purpose {
         matches!(self, Self::Evaluate | Self::Explain | Self::Write)
     }
 
-    fn updates_history(self) -> bool {
+    pub(super) fn updates_history(self) -> bool {
         matches!(self, Self::Evaluate | Self::Write)
     }
 }
@@ -71,7 +71,7 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
 
     let Agenda { nodes, steps, .. } = &agenda;
     let steps = steps.iter().rev().map(|step| finish(nodes, step, purpose));
-    let steps: Vec<Step> = steps.collect();
+    let steps = transforms::fuse(steps.collect(), nodes, purpose);
     looks_ahead |= (steps.iter().flat_map(|step| &step.outputs)).any(|output| output.id.is_none());
     Ok(Plan {
         steps,

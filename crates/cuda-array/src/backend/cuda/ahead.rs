@@ -4,11 +4,13 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use cuda_kernel_ir::fft::Transform;
 use cuda_kernel_ir::fused::FusedKernel;
 use cuda_kernel_ir::jobs::Job;
 
 use super::Cuda;
 use crate::planner::Work;
+use crate::routines::fft::Fused;
 
 /// Part of NVRTC's work is serial, so more threads gain little.
 const MOST_THREADS: usize = 8;
@@ -16,6 +18,7 @@ const MOST_THREADS: usize = 8;
 enum Missing<'a> {
     Kernel(&'a FusedKernel),
     Job(Job),
+    Transform(&'a Transform),
 }
 
 impl Cuda {
@@ -26,9 +29,14 @@ impl Cuda {
             Work::Kernel(kernel) => kernels
                 .lacks(kernel, profile)
                 .then_some(Missing::Kernel(kernel)),
-            Work::Routine(call) => (call.routine.job(call))
-                .filter(|job| kernels.lacks(job, profile))
-                .map(Missing::Job),
+            Work::Routine(call) => match call.routine.downcast() {
+                Some(Fused(transform)) => kernels
+                    .lacks(transform, profile)
+                    .then_some(Missing::Transform(transform)),
+                None => (call.routine.job(call))
+                    .filter(|job| kernels.lacks(job, profile))
+                    .map(Missing::Job),
+            },
         });
         let missing: Vec<_> = missing.collect();
         if missing.len() < 2 {
@@ -40,6 +48,7 @@ impl Cuda {
             let unit = match one {
                 Missing::Kernel(kernel) => kernels.lacking_unit(*kernel, profile),
                 Missing::Job(job) => kernels.lacking_unit(job, profile),
+                Missing::Transform(transform) => kernels.lacking_unit(*transform, profile),
             };
             (unit.filter(|unit| !units.contains(unit))).is_some_and(|unit| {
                 units.push(unit);
@@ -59,6 +68,9 @@ impl Cuda {
                         kernels.prepare(*kernel, profile, |it| self.compile(it))
                     }
                     Missing::Job(job) => kernels.prepare(job, profile, |it| self.compile(it)),
+                    Missing::Transform(transform) => {
+                        kernels.prepare(*transform, profile, |it| self.compile(it))
+                    }
                 };
             }
         };

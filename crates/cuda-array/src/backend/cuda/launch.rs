@@ -51,7 +51,7 @@ impl Cuda {
     /// # Safety
     /// Each function takes the arguments of its launch. On that grid it stays within these buffers,
     /// and writes only those that the launch says it does.
-    unsafe fn run_launches(
+    pub(super) unsafe fn run_launches(
         &self,
         prepared: &Prepared<Function>,
         parameters: &[Scalar],

@@ -1,5 +1,5 @@
-//! The CUDA back end: generated kernels through NVRTC, transforms through cuFFT and matrix products
-//! through cuBLAS, all queued on one stream.
+//! The CUDA back end: generated kernels through NVRTC, some transforms through cuFFT and matrix
+//! products through cuBLAS, all queued on one stream.
 
 mod ahead;
 pub(crate) mod buffer;
@@ -12,6 +12,7 @@ mod launch;
 mod refusal;
 mod replay;
 mod routines;
+mod transforms;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
@@ -32,7 +33,7 @@ use super::generated::{KernelCache, Record, generate, planner_bytes};
 use super::{Backend, HostVec, InPlace, Replay, Storage};
 use crate::error::{Error, Result};
 use crate::planner::Script;
-use crate::routines::fft::Fft;
+use crate::routines::fft::{Fft, Generator};
 use crate::routines::matmul::Matmul;
 use crate::routines::{Call, Outcome, Routine};
 
@@ -51,6 +52,7 @@ struct Shared {
     compiles_minimal: bool,
     kernels: KernelCache<launch::Function>,
     plans: PlanCache,
+    transforms: transforms::Transforms,
     blas: OnceLock<Blas>,
     /// Whether cuBLAS is installed. Without it, products are fused kernels.
     has_blas: OnceLock<bool>,
@@ -125,6 +127,7 @@ impl Shared {
             compiles_minimal,
             kernels: KernelCache::new(),
             plans: PlanCache::new(context),
+            transforms: transforms::Transforms::new(context)?,
             blas: OnceLock::new(),
             has_blas: OnceLock::new(),
             #[cfg(feature = "linalg")]
@@ -141,7 +144,6 @@ impl Backend for Cuda {
 
     fn check_libraries(&self) -> Result<()> {
         cuda_nvrtc::check_can_compile_for(self.stream.context().device())?;
-        cuda_fft::version()?;
         Ok(())
     }
 
@@ -231,6 +233,10 @@ impl Backend for Cuda {
 
     #[cfg(feature = "linalg")]
     fn compiler(&self) -> Option<&dyn super::written::Compiler> {
+        Some(self)
+    }
+
+    fn fft_generator(&self) -> Option<&dyn Generator> {
         Some(self)
     }
 

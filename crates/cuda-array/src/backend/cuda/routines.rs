@@ -12,7 +12,7 @@ use super::buffer::Buffer;
 use crate::ErrorKind;
 use crate::backend::Storage;
 use crate::error::Result;
-use crate::routines::fft::{FftBatch, FftKind};
+use crate::routines::fft::{FftBatch, FftKind, Fused};
 use crate::routines::matmul::{MatmulBatch, MatrixLayout};
 use crate::routines::{Call, Outcome};
 
@@ -31,6 +31,9 @@ impl Cuda {
         let mut only = || outputs[0].take().expect("the one output is wanted");
         if let Some(fft) = FftBatch::of(call) {
             self.transform(&fft, &mut inputs[0], only())?;
+        } else if let Some(Fused(transform)) = call.routine.downcast() {
+            let outputs = &mut outputs.iter_mut().filter_map(Option::take);
+            self.launch_transform(transform, inputs, outputs)?;
         } else if let Some(product) = MatmulBatch::of(call) {
             self.multiply(&product, [&inputs[0], &inputs[1]], only())?;
         } else {

@@ -200,7 +200,7 @@ impl Key {
     }
 
     /// Adds all of a kernel but the values of its scalars.
-    fn describe(&mut self, kernel: &FusedKernel, profile: &Profile) {
+    pub(super) fn describe(&mut self, kernel: &FusedKernel, profile: &Profile) {
         let FusedKernel {
             structure,
             domain,

@@ -7,6 +7,7 @@ mod record;
 mod snapshots;
 #[cfg(test)]
 pub(super) mod three_launches;
+mod transform;
 
 use cuda_kernel_ir::Profile;
 use cuda_kernel_ir::fused::FusedKernel;

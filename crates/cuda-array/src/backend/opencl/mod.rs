@@ -1,5 +1,5 @@
-//! The OpenCL back end: generated kernels on one in-order queue. It has no routines of its own, so
-//! matrix products are such kernels too, and transforms make a round trip to the CPU back end.
+//! The OpenCL back end: generated kernels on one in-order queue. It has no library, so matrix
+//! products and transforms are such kernels too.
 
 mod device;
 #[cfg(feature = "cuda")]
@@ -11,6 +11,7 @@ mod memory;
 #[cfg(target_os = "linux")]
 mod privileged;
 mod queue;
+mod transforms;
 
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ use self::memory::Pool;
 use self::queue::Queue;
 use super::generated::{KernelCache, Record, generate, planner_bytes};
 use super::{Backend, Storage};
+use crate::routines::fft::{Generator, Lengths};
+use crate::routines::{Call, Outcome};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Debug)]
@@ -34,6 +37,7 @@ struct OpenCl {
     device: OpenClDevice,
     profile: Profile,
     kernels: KernelCache<Arc<Function>>,
+    lengths: Lengths,
     record: Record<Storage>,
     pool: Arc<Pool>,
     queue: Queue,
@@ -47,6 +51,7 @@ impl OpenCl {
         Ok(Self {
             profile: device.profile(),
             kernels: KernelCache::new(),
+            lengths: Lengths::default(),
             record: Record::default(),
             pool: Arc::default(),
             queue: Queue::new(&context, &device)?,
@@ -107,6 +112,15 @@ impl Backend for OpenCl {
         self.launch(job, &job.parameters(), inputs, outputs)
     }
 
+    fn run_routine(
+        &self,
+        call: &Call,
+        inputs: &mut [Storage],
+        outputs: &mut [Option<Storage>],
+    ) -> Result<Outcome> {
+        self.launch_transform(call, inputs, outputs)
+    }
+
     fn source(&self, kernel: &FusedKernel) -> Result<Option<String>> {
         Ok(Some(generate(kernel, &self.profile)?.source))
     }
@@ -118,6 +132,10 @@ impl Backend for OpenCl {
 
     #[cfg(feature = "linalg")]
     fn compiler(&self) -> Option<&dyn super::written::Compiler> {
+        Some(self)
+    }
+
+    fn fft_generator(&self) -> Option<&dyn Generator> {
         Some(self)
     }
 

@@ -1,39 +1,35 @@
-//! Fourier transforms. A back end without them falls back on the CPU.
+//! Fourier transforms, by a library or by generated kernels.
 //!
-//! Padding, cropping, scaling and moving the axes last are done by the kernels on either side.
+//! Padding, cropping, scaling and moving the axes last are done by the kernels on either side. Where
+//! the [`Route`] allows it, the planner makes one [`Fused`] step of those and the transform.
 
 mod batch;
+mod fused;
+mod route;
 
+pub(crate) use cuda_kernel_ir::fft::Kind as FftKind;
 use smallvec::smallvec;
 
 pub(crate) use self::batch::FftBatch;
+pub(crate) use self::fused::Fused;
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub(crate) use self::route::Lengths;
+pub(crate) use self::route::{Generator, Route};
 use super::{Call, Reading, Routine, Signature, Signatures};
 use crate::shape::with_extent;
 
 /// An unscaled transform over the trailing axes of its one input.
-#[derive(Debug)]
+///
+/// A half spectrum that goes to a library has Hermitian symmetry up to rounding. What rounding leaves
+/// in imaginary parts that should be zero is to be ignored, not refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fft {
     pub(crate) kind: FftKind,
     /// How many axes: one to three, each at least 2 long.
     pub(crate) axes: usize,
     /// The length of the last. For a real transform it is that of the real side.
     pub(crate) last: usize,
-}
-
-/// The direction and the element types of an [`Fft`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum FftKind {
-    /// Complex to complex, with `exp(-2πi jk/n)`.
-    Forward,
-    /// Complex to complex, with `exp(+2πi jk/n)`.
-    Inverse,
-    /// Forward, from real numbers to half a spectrum.
-    RealToComplex,
-    /// Inverse, from half a spectrum to real numbers.
-    ///
-    /// The input has Hermitian symmetry up to rounding. What rounding leaves in imaginary parts
-    /// that should be zero is to be ignored, not refused.
-    ComplexToReal,
+    pub(crate) route: Route,
 }
 
 impl Routine for Fft {

@@ -1,0 +1,254 @@
+//! Merges each generated transform with the kernels on either side of it.
+//!
+//! It works on finished steps. A kernel joins a transform if nothing else reads what passes between
+//! them, and if it can be rewritten as a [`Piece`]. Where the kernel after one transform is the kernel
+//! before another along the same lines, both transforms join. The merged step runs where its last
+//! part did, by when all that it reads is there.
+
+use std::sync::Arc;
+
+use cuda_kernel_ir::fft::{Piece, Transform};
+use cuda_kernel_ir::fused::FusedKernel;
+use smallvec::{SmallVec, smallvec};
+
+use super::nodes::{Entry, NodeId};
+use super::prepare::Purpose;
+use super::step::{Source, Step, Work};
+use crate::backend::Backend;
+use crate::routines::fft::{Fft, Fused, Route};
+use crate::routines::{Call, Output, Signature};
+
+/// The most transforms in one kernel.
+const MOST_ROUNDS: usize = 2;
+
+/// A transform that may be generated, and the signature of its input.
+fn transform(step: &Step) -> Option<(Fft, &Signature)> {
+    let Work::Routine(call) = &step.work else {
+        return None;
+    };
+    let fft = call.routine.downcast::<Fft>()?;
+    (fft.route != Route::Library).then(|| (*fft, &call.inputs[0].signature))
+}
+
+/// Who writes a node's buffer, and who reads it.
+#[derive(Clone, Copy, Default)]
+struct Link {
+    writer: usize,
+    /// The last reader, and which of its inputs this is.
+    reader: (usize, usize),
+    readers: usize,
+}
+
+struct Merger<'a> {
+    /// A step that has joined another leaves its place empty.
+    steps: Vec<Option<Step>>,
+    links: Vec<Link>,
+    nodes: &'a [Entry],
+    purpose: Purpose,
+    backend: &'a dyn Backend,
+}
+
+/// A merged step as it grows.
+struct Chain {
+    transform: Transform,
+    /// The steps that it replaces, in order, each with the input that comes from the one before.
+    parts: SmallVec<[(usize, Option<usize>); 5]>,
+    /// The room that is left for arguments.
+    spare_bytes: usize,
+}
+
+impl Chain {
+    /// Adds a piece if there is room for its arguments, and for those of one that only copies.
+    fn add(&mut self, piece: Piece) -> bool {
+        let spare = self.spare_bytes.checked_sub(piece.parameter_bytes());
+        self.spare_bytes = spare.unwrap_or(self.spare_bytes);
+        self.transform.pieces.extend(spare.map(|_| piece));
+        spare.is_some()
+    }
+}
+
+/// `steps`, with a [`Fused`] for each transform that is generated.
+pub(super) fn fuse(steps: Vec<Step>, nodes: &[Entry], purpose: Purpose) -> Vec<Step> {
+    if steps.iter().all(|step| transform(step).is_none()) {
+        return steps;
+    }
+    let mut links = vec![Link::default(); nodes.len()];
+    for (number, step) in steps.iter().enumerate() {
+        for (input, source) in step.inputs.iter().enumerate() {
+            if let &Source::Computed(node) = source {
+                links[node].reader = (number, input);
+                links[node].readers += 1;
+            }
+        }
+        for node in step.outputs.iter().filter_map(|output| output.id) {
+            links[node].writer = number;
+        }
+    }
+    let mut merger = Merger {
+        steps: steps.into_iter().map(Some).collect(),
+        links,
+        nodes,
+        purpose,
+        backend: nodes[0].expr.device.backend(),
+    };
+    for number in 0..merger.steps.len() {
+        if let Some(chain) = merger.grow(number) {
+            merger.replace(chain);
+        }
+    }
+    merger.steps.into_iter().flatten().collect()
+}
+
+impl Merger<'_> {
+    fn transform(&self, step: usize) -> Option<(Fft, &Signature)> {
+        transform(self.steps[step].as_ref()?)
+    }
+
+    fn kernel(&self, step: usize) -> Option<&FusedKernel> {
+        match &self.steps[step].as_ref()?.work {
+            Work::Kernel(kernel) => Some(kernel),
+            _ => None,
+        }
+    }
+
+    /// The one output of a step, if one other step reads it and nothing else needs it.
+    fn passing(&self, step: usize) -> Option<NodeId> {
+        let [output] = &self.steps[step].as_ref()?.outputs[..] else {
+            return None;
+        };
+        let node = output.id?;
+        // A transform that the program comes back to is kept, rather than computed each time.
+        let is_repeated = !output.keepers.is_empty() && self.nodes[node].expr.history.spent() > 0;
+        // What does not depend on a loop's state is computed only once, before the loop.
+        let is_fixed = self.purpose == Purpose::Trace && !self.nodes[node].expr.is_traced();
+        let is_kept = self.nodes[node].is_wanted() || is_repeated || is_fixed;
+        (self.links[node].readers == 1 && !is_kept).then_some(node)
+    }
+
+    /// The step that alone reads the output of `step`, and which of its inputs that is.
+    fn next(&self, step: usize) -> Option<(usize, usize)> {
+        Some(self.links[self.passing(step)?].reader)
+    }
+
+    /// All that can join the transform at `step`, unless that is none or the library should run it.
+    fn grow(&self, mut step: usize) -> Option<Chain> {
+        let ((mut fft, input), generator) = (self.transform(step)?, self.backend.fft_generator()?);
+        let [taken, _] = fft.kind.points(fft.last);
+        let (lines, complex) = (input.len() / taken, input.element.complex());
+        let copy = Piece::copy(input.element, input.len());
+        let mut chain = Chain {
+            transform: Transform {
+                len: fft.last,
+                complex: complex.unwrap_or(input.element),
+                kinds: vec![fft.kind],
+                pieces: Vec::new(),
+                limits: generator.limits(),
+            },
+            parts: SmallVec::new(),
+            spare_bytes: self.backend.parameter_bytes(),
+        };
+
+        let writer = match self.steps[step].as_ref()?.inputs[0] {
+            Source::Computed(node) => Some(self.links[node].writer),
+            _ => None,
+        };
+        let writer = writer.filter(|&writer| self.passing(writer).is_some());
+        let before = writer.and_then(|it| Piece::before(self.kernel(it)?, [lines, taken]));
+        if before.is_some_and(|piece| chain.add(piece)) {
+            chain.parts.extend([(writer?, None), (step, Some(0))]);
+        } else {
+            chain
+                .transform
+                .pieces
+                .extend(Piece::before(&copy, [lines, taken]));
+            chain.parts.push((step, None));
+        }
+
+        loop {
+            let shape = [lines, fft.kind.points(fft.last)[1]];
+            let after = self.next(step).and_then(|(reader, input)| {
+                Some((
+                    reader,
+                    input,
+                    Piece::after(self.kernel(reader)?, input, shape)?,
+                ))
+            });
+            let Some((reader, input, piece)) = after else {
+                break;
+            };
+            let following = self.next(reader).map(|next| next.0);
+            let following = following.and_then(|next| Some((next, self.transform(next)?.0)));
+            let joins = following.filter(|(_, next)| {
+                chain.transform.kinds.len() < MOST_ROUNDS
+                    && next.last == fft.last
+                    && next.kind.can_follow(fft.kind, fft.last)
+                    && piece.keeps_order()
+                    && self.kernel(reader).map(FusedKernel::output_len) == Some(lines * shape[1])
+            });
+            // Whichever transform takes a transposing kernel must hold several lines at once, which
+            // is easier with short ones. But what is cropped is best never stored.
+            let crops = self.kernel(reader)?.output_len() < lines * shape[1];
+            let suits_next = |(_, next): (usize, Fft)| core_len(next) <= core_len(fft) && !crops;
+            if (joins.is_none() && following.is_some_and(suits_next)) || !chain.add(piece) {
+                break;
+            }
+            chain.parts.push((reader, Some(input)));
+            let Some(next) = joins else {
+                break;
+            };
+            (step, fft) = next;
+            chain.parts.push((step, Some(0)));
+            chain.transform.kinds.push(fft.kind);
+        }
+
+        let Chain {
+            transform, parts, ..
+        } = &mut chain;
+        if transform.pieces.len() == transform.kinds.len() {
+            let output = &self.steps[step].as_ref()?.outputs[0];
+            let copy = Piece::copy(output.element, output.len);
+            (transform.pieces).extend(Piece::after(&copy, 0, [lines, output.len / lines]));
+        }
+        let works = |part: &&(usize, _)| self.steps[part.0].as_ref().is_some_and(|it| !it.is_alias);
+        let is_bare = parts.iter().filter(works).count() == 1;
+        (!(is_bare && fft.route == Route::Either && generator.has_library())).then_some(chain)
+    }
+
+    fn replace(&mut self, chain: Chain) {
+        let (mut inputs, mut outputs) = (SmallVec::new(), SmallVec::new());
+        let &(last, _) = chain.parts.last().expect("a transform");
+        for (number, given) in chain.parts {
+            let step = self.steps[number].take().expect("a step joins once");
+            if number != last && transform(&step).is_some() && self.purpose.updates_history() {
+                let output = &step.outputs[0];
+                (output.keepers.iter()).for_each(|keeper| keeper.history.spend(1));
+            }
+            let own = (0..).zip(step.inputs).filter(|(at, _)| Some(*at) != given);
+            inputs.extend(own.map(|(_, source)| source));
+            outputs = step.outputs;
+        }
+        let wanted = outputs.iter().map(|output| Output {
+            signature: Signature {
+                element: output.element,
+                shape: smallvec![output.len],
+            },
+            wanted: true,
+        });
+        let call = Call {
+            routine: Arc::new(Fused(chain.transform)),
+            inputs: SmallVec::new(),
+            outputs: wanted.collect(),
+        };
+        self.steps[last] = Some(Step {
+            work: Work::Routine(call),
+            inputs,
+            outputs,
+            is_alias: false,
+        });
+    }
+}
+
+/// Roughly the complex numbers that a group holds of one line.
+fn core_len(fft: Fft) -> usize {
+    fft.last >> u32::from(fft.kind.is_real())
+}
