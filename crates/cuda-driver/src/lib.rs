@@ -40,6 +40,7 @@ mod kernel;
 pub mod library;
 mod memory;
 mod module;
+pub mod nvtx;
 mod order;
 mod process;
 mod raw;

@@ -74,6 +74,7 @@ mod status;
 mod symbol;
 mod system;
 mod this_host;
+mod tool;
 mod version;
 
 #[allow(missing_docs, nonstandard_style, unreachable_pub, dead_code)]
@@ -90,9 +91,10 @@ pub use status::{Status, StatusKind};
 pub use symbol::Symbol;
 pub use version::Version;
 
-/// What `cuda-driver` must know of exits and forks. It may change in any release.
+/// What `cuda-driver` must know of exits, forks and profilers. It may change in any release.
 #[doc(hidden)]
 pub mod process {
     pub use crate::exit::{is_exiting, run_callback};
     pub use crate::fork::{driver_is_inherited, is_child, note_driver_started};
+    pub use crate::tool::load_tool;
 }

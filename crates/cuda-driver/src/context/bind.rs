@@ -71,11 +71,9 @@ impl Context {
     #[doc(alias = "cuCtxSetCurrent", alias = "cuCtxPushCurrent")]
     pub fn with_current<R>(&self, calls: impl FnOnce() -> Result<R>) -> Result<R> {
         process::check_may_call()?;
-        if let Some(fault) = self.0.fault.get() {
-            return Err(after(fault));
-        }
+        self.0.fault.check()?;
         let _bound = self.bind()?;
-        calls().map_err(|error| self.note_failure(error))
+        calls().map_err(|error| self.0.fault.report(self.note_failure(error)))
     }
 
     #[inline(always)]
@@ -87,11 +85,7 @@ impl Context {
     /// Calls nest, also across contexts, so a fault belongs to the innermost one that it leaves.
     #[cold]
     fn note_failure(&self, error: Error) -> Error {
-        let mut error = self.fault_behind(error);
-        if error.claim_fault() && self.0.fault.set(error.clone()).is_err() {
-            return self.0.fault.get().map_or(error, after);
-        }
-        error
+        self.0.fault.note(self.fault_behind(error))
     }
 
     /// Releases something from a `Drop`, with this context current, even after a fault.
@@ -100,15 +94,13 @@ impl Context {
     pub(crate) fn dispose(&self, release: impl FnOnce(&Context) -> Result<()> + Send + 'static) {
         let context = self.clone();
         process::clean_up(move || match context.bind() {
-            Ok(_bound) => drop(release(&context).map_err(|error| context.note_failure(error))),
+            Ok(_bound) => {
+                if let Err(error) = release(&context) {
+                    context.note_failure(error);
+                    context.0.fault.log_at_exit(context.device());
+                }
+            }
             Err(_) => std::mem::forget(release),
         });
     }
-}
-
-#[cold]
-fn after(fault: &Error) -> Error {
-    fault
-        .clone()
-        .during("the context is unusable after an earlier fault")
 }

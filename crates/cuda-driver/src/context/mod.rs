@@ -1,6 +1,7 @@
 //! Contexts: who owns the driver's state on a device, and for how long.
 
 mod bind;
+mod fault;
 mod gate;
 mod green;
 mod own;
@@ -12,6 +13,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, Weak};
 
 use cuda_sys::driver::{self as sys, CUcontext};
+pub(crate) use fault::launches_block;
 pub(crate) use gate::ThreadId;
 pub use green::GreenContext;
 pub use own::{ContextOptions, Scheduling};

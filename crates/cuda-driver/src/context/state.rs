@@ -1,12 +1,13 @@
 //! What the clones of a context share, and its teardown.
 
 use std::mem;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use cuda_basic_types::dim3;
 use cuda_sys::driver::{self as sys, CUcontext, CUctx_st, CUstream, CUstream_flags};
 
 use super::bind::bind;
+use super::fault::Fault;
 use super::gate::Gate;
 use crate::graph::Setter;
 use crate::memory::PoolState;
@@ -37,8 +38,7 @@ pub(crate) struct State {
     pub(crate) device: Device,
     pub(crate) origin: Origin,
     pub(crate) limits: Limits,
-    /// The first fatal fault that a call reported.
-    pub(crate) fault: OnceLock<Error>,
+    pub(crate) fault: Fault,
     pub(super) gate: Gate,
     pub(crate) pool: Arc<PoolState>,
     pub(crate) staging: Staging,
@@ -59,7 +59,7 @@ impl State {
             device,
             origin,
             limits: Limits::default(),
-            fault: OnceLock::new(),
+            fault: Fault::default(),
             gate: Gate::default(),
             pool: Arc::new(PoolState::plain()),
             staging: Staging::default(),
@@ -118,7 +118,7 @@ impl State {
 impl Drop for State {
     fn drop(&mut self) {
         let (raw, device, origin) = (self.raw, self.device, self.origin);
-        let staging = mem::take(&mut self.staging);
+        let (staging, fault) = (mem::take(&mut self.staging), mem::take(&mut self.fault));
         let pool = mem::replace(&mut self.pool, Arc::new(PoolState::plain()));
         let janitor = mem::replace(&mut self.janitor, Timeline::new(None, &self.spare_events));
         let spare_events = self.spare_events.clone();
@@ -129,6 +129,8 @@ impl Drop for State {
             if let Ok(_bound) = unsafe { bind(raw, false) } {
                 staging.release();
                 if let Some(stream) = janitor.abandon() {
+                    // SAFETY: the stream is live, and is never captured.
+                    unsafe { fault.log_if_unreported(device, stream) };
                     // SAFETY: the stream is ours, and nothing can reach it any more.
                     let _ = unsafe { sys::cuStreamDestroy_v2(stream) };
                 }

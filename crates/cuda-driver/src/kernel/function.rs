@@ -9,8 +9,10 @@ use cuda_sys::driver::{
     self as sys, CUfunc_st, CUfunction, CUfunction_attribute, CUresult, CUstream,
 };
 
-use super::Grouping;
+use super::watch::Watch;
+use super::{Grouping, sizes};
 use crate::error::refuse;
+use crate::module::demangle;
 use crate::order::enqueue_uncontended;
 use crate::raw::{Handle, output};
 use crate::{Access, LaunchConfig, Module, Result, Stream};
@@ -18,19 +20,33 @@ use crate::{Access, LaunchConfig, Module, Result, Stream};
 pub(crate) struct Function {
     pub(crate) raw: Handle<CUfunc_st>,
     pub(crate) module: Module,
+    pub(super) symbol: String,
+    /// What messages call it.
     pub(crate) name: String,
     pub(crate) max_threads: u32,
     /// `None` if the driver is too old to say.
     pub(crate) param_sizes: Option<Vec<usize>>,
     /// How much dynamic shared memory the driver is known to allow.
     pub(super) allowed_shared: AtomicUsize,
+    pub(super) watch: Watch,
 }
 
 impl Function {
     pub(crate) fn find(module: &Module, name: &str) -> Result<Self> {
-        match Self::with_symbol(module, name) {
+        let symbol = match module.known_kernel(name)? {
+            Some(symbol) => symbol.to_owned(),
+            None => match Self::with_symbol(module, name) {
+                Err(error) if error.is(CUresult::CUDA_ERROR_NOT_FOUND) => {
+                    module.listed_kernel(name, error)?
+                }
+                found => return found,
+            },
+        };
+        match Self::with_symbol(module, &symbol) {
             Err(error) if error.is(CUresult::CUDA_ERROR_NOT_FOUND) => {
-                Self::with_symbol(module, &module.symbol_for(name, error)?)
+                let error =
+                    error.during(format_args!("loading the kernel `{}`", demangle(&symbol)));
+                Err(module.contents.name_undefined(error))
             }
             found => found,
         }
@@ -52,31 +68,22 @@ impl Function {
 
     /// # Safety
     /// `raw` is a function of `module`, whose context is current.
-    pub(crate) unsafe fn new(module: &Module, raw: CUfunction, name: &str) -> Result<Self> {
+    pub(crate) unsafe fn new(module: &Module, raw: CUfunction, symbol: &str) -> Result<Self> {
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
         // SAFETY: the function is live, and the call writes one integer.
         let max_threads =
             output(|value| unsafe { sys::cuFuncGetAttribute(value, attribute, raw) })?;
-        let mut sizes = Vec::new();
-        let param_sizes = loop {
-            let (mut offset, mut size) = (0, 0);
-            // SAFETY: the function is live, and the call writes two integers.
-            match unsafe { sys::cuFuncGetParamInfo(raw, sizes.len(), &mut offset, &mut size) } {
-                Ok(()) => sizes.push(size),
-                Err(cuda_sys::Error::Missing(_)) => break None,
-                Err(error) if error.code() == Some(CUresult::CUDA_ERROR_INVALID_VALUE) => {
-                    break Some(sizes);
-                }
-                Err(error) => return Err(error.into()),
-            }
-        };
+        // SAFETY: the function is live.
+        let param_sizes = unsafe { sizes::of_params(raw, module.contents.param_count(symbol)) }?;
         Ok(Self {
             raw: Handle(raw),
             module: module.clone(),
-            name: name.into(),
+            symbol: symbol.into(),
+            name: demangle(symbol),
             max_threads: max_threads as u32,
             param_sizes,
             allowed_shared: AtomicUsize::new(0),
+            watch: Watch::new(false),
         })
     }
 
@@ -169,6 +176,10 @@ impl Function {
         pointers: &mut [*mut c_void],
         accesses: &[Access<'_>],
     ) -> Result<()> {
+        if self.watch != Watch::NONE {
+            // SAFETY: as the caller promises.
+            return unsafe { self.launch_watched(stream, config, pointers, accesses) };
+        }
         if self.is_ordinary(config) && !stream.is_capturing() {
             let context = stream.context();
             // SAFETY: as the caller promises.
@@ -232,7 +243,7 @@ impl Function {
     /// # Safety
     /// As for [`launch`](Self::launch).
     #[inline(never)]
-    unsafe fn launch_in_general(
+    pub(super) unsafe fn launch_in_general(
         &self,
         stream: &Stream,
         config: &LaunchConfig,

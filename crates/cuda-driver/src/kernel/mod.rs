@@ -8,6 +8,8 @@ mod function;
 mod grouping;
 mod occupancy;
 mod param;
+mod sizes;
+mod watch;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -37,8 +39,8 @@ pub struct Kernel<S> {
 }
 
 impl Module {
-    /// The kernel with this symbol. With a driver for CUDA 12.4, a C++ kernel is also found by its
-    /// plain name, such as `scale` or `ns::scale`, if the module has only one of that name.
+    /// The kernel with this symbol. A C++ kernel is also found by its name in the source, such as
+    /// `scale`, `ns::scale` or `scale<float, 4>`, if the module has only one of that name.
     ///
     /// The number and sizes of its parameters are checked against `S`; see [`Kernel::is_checked`].
     #[doc(alias = "cuModuleGetFunction")]
@@ -167,8 +169,9 @@ impl<S> Kernel<S> {
     }
 
     /// Its symbol in its module.
+    #[expect(clippy::misnamed_getters, reason = "the field `name` is for messages")]
     pub fn name(&self) -> &str {
-        &self.function.name
+        &self.function.symbol
     }
 
     /// Whether the driver could list its parameters, which needs CUDA 12.4.
@@ -203,6 +206,6 @@ impl<S> Clone for Kernel<S> {
 
 impl<S> fmt::Debug for Kernel<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Kernel({} in {:?})", self.name(), self.module())
+        write!(f, "Kernel({} in {:?})", self.function.name, self.module())
     }
 }

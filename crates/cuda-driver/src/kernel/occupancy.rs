@@ -38,7 +38,7 @@ impl<S> Kernel<S> {
         if !(1..=most).contains(&blocks) {
             refuse!(
                 "a multiprocessor holds 1 to {most} blocks of {threads} threads of `{}`, not {blocks}",
-                self.name()
+                self.function.name
             );
         }
         // Searching keeps the answer consistent with `blocks_per_multiprocessor`.

@@ -20,7 +20,17 @@ pub struct ModuleGlobal<T> {
 linear_memory!(ModuleGlobal);
 
 impl Module {
-    /// The variable with this name, as the compiler emitted it. A scalar or struct has one element.
+    /// The variable with this symbol, or with this name in the source, such as `weights` or
+    /// `ns::weights`, if the module has only one of that name. A scalar or struct has one element.
+    ///
+    /// ```no_run
+    /// # fn set(module: &cuda_driver::Module, stream: &cuda_driver::Stream) -> cuda_driver::Result<()> {
+    /// // namespace blur { __constant__ float weights[3]; }
+    /// let mut weights = module.global::<f32>("blur::weights")?;
+    /// stream.upload_into(&[0.25, 0.5, 0.25], &mut weights)?;
+    /// # Ok(())
+    /// # }
+    /// ```
     #[doc(
         alias = "cuModuleGetGlobal",
         alias = "cudaMemcpyToSymbol",
@@ -41,7 +51,7 @@ impl Module {
     }
 
     fn global_bytes(&self, name: &str) -> Result<DeviceSlice<'_, u8>> {
-        let Ok(name) = CString::new(name) else {
+        let Ok(name) = CString::new(self.global_symbol(name)?) else {
             refuse!("a name cannot hold a NUL");
         };
         let (mut address, mut bytes) = (0, 0);
@@ -55,7 +65,7 @@ impl Module {
             // SAFETY: the variable lives as long as the module is loaded.
             Ok(()) => Ok(unsafe { DeviceSlice::new(&self.resource, address, bytes) }),
             Err(error) if error.is(CUresult::CUDA_ERROR_NOT_FOUND) => {
-                Err(error.noting("; one that is `static` or in a namespace has a mangled name"))
+                Err(self.explain_absent_global(error))
             }
             Err(error) => Err(error),
         }

@@ -7,7 +7,7 @@ use cuda_sys::driver::CUjitInputType as Kind;
 use crate::Result;
 use crate::error::refuse;
 
-const ELF_MAGIC: &[u8] = b"\x7fELF";
+pub(super) const ELF_MAGIC: &[u8] = b"\x7fELF";
 const FATBIN_MAGIC: &[u8] = &0xba55_ed50_u32.to_le_bytes();
 
 /// A whole cubin or fatbin, or PTX text; aligned, and followed by a NUL.
@@ -97,13 +97,22 @@ impl Image {
         Self { words, len, kind }
     }
 
+    /// Whether it is a cubin that has not been linked.
+    pub(super) fn is_relocatable(&self) -> bool {
+        self.kind == Kind::CU_JIT_INPUT_CUBIN && field(self.bytes(), 16, 2) == Some(1)
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len]
+    }
+
     pub(crate) fn as_ptr(&self) -> *const c_void {
         self.words.as_ptr().cast()
     }
 }
 
 /// The little-endian integer of `width` bytes at `offset`.
-fn field(bytes: &[u8], offset: u64, width: usize) -> Option<u64> {
+pub(super) fn field(bytes: &[u8], offset: u64, width: usize) -> Option<u64> {
     let field = bytes.get(usize::try_from(offset).ok()?..)?.get(..width)?;
     Some(
         field

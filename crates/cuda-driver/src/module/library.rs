@@ -7,7 +7,7 @@ use std::{fmt, ptr};
 
 use cuda_sys::driver::{self as sys, CUjit_option, CUlib_st, CUlibrary};
 
-use super::{Image, JitLog, names, with_file};
+use super::{Contents, Image, JitLog, names, with_file};
 use crate::order::{Backing, Resource};
 use crate::raw::{Handle, lock, output};
 use crate::{Context, Module, Result, device, process};
@@ -27,6 +27,7 @@ type Options = ([CUjit_option; 2], [Handle<c_void>; 2]);
 
 struct Loaded {
     raw: Handle<CUlib_st>,
+    contents: Arc<Contents>,
     /// The driver compiles PTX when a context first needs it, and may write here then.
     log: Option<JitLog>,
     /// The options that name the log. They are outputs too: the driver writes its length there.
@@ -98,6 +99,7 @@ impl Library {
         Ok(Self {
             loaded: Arc::new(Loaded {
                 raw,
+                contents: Arc::new(Contents::of(image)),
                 log: Some(log),
                 options: Some(options),
                 loading: Mutex::default(),
@@ -140,6 +142,7 @@ impl Library {
         let module = Module {
             raw: Handle(raw.map_err(explain)?),
             resource: Resource::exclusive(context, Backing::Owned(Box::new(self.loaded.clone()))),
+            contents: self.loaded.contents.clone(),
         };
         lock(&self.modules).push(module.clone());
         Ok(module)

@@ -5,6 +5,7 @@ use std::ptr;
 
 use cuda_sys::driver::CUjit_option;
 
+use super::mangling::SourceName;
 use crate::Error;
 
 const LOG_BYTES: usize = 64 << 10;
@@ -54,7 +55,24 @@ impl JitLog {
     pub(crate) fn attach(&self, error: Error) -> Error {
         match self.text().as_str() {
             "" => error,
-            log => error.noting(format_args!("\n{log}")),
+            log => error.noting(format_args!("\n{}", with_source_names(log))),
         }
     }
+}
+
+/// Puts its name in the source after each symbol that `log` quotes.
+fn with_source_names(log: &str) -> String {
+    let explain = |piece: &str| match piece.strip_suffix('\'').and_then(SourceName::of) {
+        Some(name) => format!("{piece} ({name})"),
+        None => piece.to_owned(),
+    };
+    log.split_inclusive('\'').map(explain).collect()
+}
+
+#[test]
+fn a_quoted_symbol_gets_its_name() {
+    assert_eq!(
+        with_source_names("Undefined reference to '_ZN2ns1fEi' in 'k'"),
+        "Undefined reference to '_ZN2ns1fEi' (ns::f) in 'k'"
+    );
 }

@@ -1,19 +1,24 @@
 //! Loaded device code.
 
+mod contents;
 mod image;
 mod library;
 mod linker;
 mod log;
+mod mangling;
 mod names;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::{fmt, fs};
 
+use contents::Contents;
 use cuda_sys::driver::{self as sys, CUmod_st, CUmodule, CUresult};
 pub(crate) use image::Image;
 pub use library::Library;
 pub use linker::{LinkedCubin, ModuleLinker};
 pub(crate) use log::JitLog;
+pub(crate) use mangling::demangle;
 
 use crate::error::refuse;
 use crate::order::{Backing, Resource};
@@ -27,6 +32,7 @@ use crate::{Context, Error, ErrorKind, Result};
 pub struct Module {
     raw: Handle<CUmod_st>,
     pub(crate) resource: Resource,
+    pub(crate) contents: Arc<Contents>,
 }
 
 struct Loaded(Handle<CUmod_st>);
@@ -47,14 +53,31 @@ impl Context {
     }
 
     /// Loads a cubin, a fatbin or PTX from bytes of any alignment, such as `include_bytes!` gives.
+    /// A relocatable cubin is linked first, by itself.
     ///
     /// # Safety
     /// A cubin or fatbin must be as a CUDA compiler wrote it. Truncation is detected, but the driver
     /// trusts the rest.
     #[doc(alias = "cuModuleLoadData", alias = "cuModuleLoadFatBinary")]
     pub unsafe fn load_binary(&self, bytes: &[u8]) -> Result<Module> {
+        let image = Image::new(bytes)?;
+        if image.is_relocatable() {
+            let mut linker = ModuleLinker::new();
+            // SAFETY: as the caller promises.
+            match unsafe { linker.add_binary("the cubin", bytes) }?.link(self) {
+                // SAFETY: the driver wrote it.
+                Ok(linked) => return unsafe { self.load_image(&Image::new(linked.bytes())?) },
+                Err(error) => {
+                    // The linker refuses a cubin of a later toolkit, which may still load as it is.
+                    let contents = Contents::of(&image);
+                    if !contents.undefined.is_empty() {
+                        return Err(contents.name_undefined(error));
+                    }
+                }
+            }
+        }
         // SAFETY: as the caller promises.
-        unsafe { self.load_image(&Image::new(bytes)?) }
+        unsafe { self.load_image(&image) }
     }
 
     /// Loads a `.cubin`, `.fatbin` or `.ptx` file, which is told by its contents.
@@ -85,9 +108,15 @@ impl Context {
                 )
             })
         });
-        let raw = Handle(loaded.map_err(|error| log.attach(self.name_architecture(error)))?);
+        let contents = Arc::new(Contents::of(image));
+        let explain = |error| contents.name_undefined(log.attach(self.name_architecture(error)));
+        let raw = Handle(loaded.map_err(explain)?);
         let resource = Resource::exclusive(self, Backing::Owned(Box::new(Loaded(raw))));
-        Ok(Module { raw, resource })
+        Ok(Module {
+            raw,
+            resource,
+            contents,
+        })
     }
 
     fn name_architecture(&self, error: Error) -> Error {
@@ -120,6 +149,7 @@ impl Module {
         Ok(Self {
             raw: Handle(raw),
             resource: Resource::exclusive(context, Backing::None),
+            contents: Arc::default(),
         })
     }
 

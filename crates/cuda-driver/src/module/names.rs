@@ -1,15 +1,17 @@
-//! Listing a module's kernels, and finding one by the name that it has in the source.
+//! Listing a module's kernels, and finding a kernel or a variable by the name that it has in the source.
 
 use std::ffi::{CStr, c_char, c_uint};
 use std::ptr;
 
-use cuda_sys::driver as sys;
+use cuda_sys::driver::{self as sys, CUresult};
 
+use super::Contents;
+use super::mangling::{SourceName, demangle, variable_symbol};
 use crate::error::refuse;
 use crate::raw::{RawResult, output};
 use crate::{Error, ErrorKind, Module, Result};
 
-/// How many kernels an error lists.
+/// How many symbols an error lists.
 const MOST_LISTED: usize = 20;
 
 impl Module {
@@ -27,31 +29,97 @@ impl Module {
         })
     }
 
-    /// The one symbol that `name` stands for. `not_found` is the error from looking `name` itself up.
-    pub(crate) fn symbol_for(&self, name: &str, not_found: Error) -> Result<String> {
+    /// The symbol of the kernel `name`, if the image shows it.
+    pub(crate) fn known_kernel(&self, name: &str) -> Result<Option<&str>> {
+        match self.contents.kernels.get_key_value(name) {
+            Some((symbol, _)) => Ok(Some(symbol)),
+            None => only_one_named(self.contents.kernels.keys(), name),
+        }
+    }
+
+    /// The symbol of the kernel `name`, from the driver's list. `not_found` is the error from looking
+    /// `name` itself up.
+    pub(crate) fn listed_kernel(&self, name: &str, not_found: Error) -> Result<String> {
         let not_found = not_found.during(format_args!("the module has no kernel `{name}`"));
         let symbols = match self.kernel_names() {
             Err(error) if error.kind() == ErrorKind::Unsupported => {
-                return Err(not_found.noting(
-                    "; C++ mangles the names of kernels that are not extern \"C\", and finding them by plain name needs CUDA 12.4",
-                ));
+                if self.contents.kernels.is_empty() {
+                    return Err(not_found.noting(
+                        "; C++ mangles the names of kernels that are not extern \"C\", and finding them by plain name in this module needs CUDA 12.4",
+                    ));
+                }
+                self.contents.kernels.keys().cloned().collect()
             }
             symbols => symbols?,
         };
-        let matching: Vec<String> = symbols
-            .iter()
-            .filter(|symbol| is_named(symbol, name))
-            .cloned()
-            .collect();
-        match &matching[..] {
-            [symbol] => Ok(symbol.clone()),
-            [] => Err(not_found.noting(format_args!("; it has {}", summary(&symbols)))),
-            _ => refuse!(
-                "`{name}` could be {}; give its namespace or its symbol",
-                summary(&matching)
-            ),
+        match only_one_named(&symbols, name)? {
+            Some(symbol) => Ok(symbol.to_owned()),
+            None => Err(not_found.noting(format_args!("; it has {}", summary(&symbols)))),
         }
     }
+
+    /// The symbol of the variable `name`.
+    pub(crate) fn global_symbol(&self, name: &str) -> Result<String> {
+        let (globals, plain) = (&self.contents.globals, variable_symbol(name));
+        if globals.contains(&plain) {
+            return Ok(plain);
+        }
+        Ok(only_one_named(globals, name)?.map_or(plain, str::to_owned))
+    }
+
+    /// Says what variables there are.
+    pub(crate) fn explain_absent_global(&self, error: Error) -> Error {
+        // Names with two underscores are the compiler's and the toolkit's.
+        let globals = self.contents.globals.iter();
+        let own = globals.filter(|symbol| !demangle(symbol).contains("__"));
+        match own.collect::<Vec<_>>() {
+            none if none.is_empty() => {
+                error.noting("; give its namespaces, or its symbol if it is `static`")
+            }
+            globals => error.noting(format_args!("; the module has {}", summary(globals))),
+        }
+    }
+}
+
+impl Contents {
+    /// Says what is missing from code that has not been linked, if that may be why loading it failed.
+    pub(crate) fn name_undefined(&self, error: Error) -> Error {
+        let may_be_cause =
+            error.is(CUresult::CUDA_ERROR_NOT_FOUND) || error.kind() == ErrorKind::Compilation;
+        if self.undefined.is_empty() || !may_be_cause {
+            return error;
+        }
+        let launches = self
+            .undefined
+            .iter()
+            .any(|name| name.starts_with("__cudaCDP"));
+        let other = if launches {
+            "the device runtime, cudadevrt"
+        } else {
+            "what does"
+        };
+        error.of_kind(ErrorKind::Compilation).noting(format_args!(
+            "\nThe code uses {}, which it does not define. Use ModuleLinker to link it with {other}",
+            summary(&self.undefined)
+        ))
+    }
+}
+
+/// The symbol whose name in the source is `name`, if there is one. Several are an error.
+fn only_one_named<'a>(
+    symbols: impl IntoIterator<Item = &'a String>,
+    name: &str,
+) -> Result<Option<&'a str>> {
+    let is_named =
+        |symbol: &&String| SourceName::of(symbol).is_some_and(|own| own.answers_to(name));
+    let matching: Vec<&String> = symbols.into_iter().filter(is_named).collect();
+    if matching.len() > 1 {
+        refuse!(
+            "`{name}` could be {}; give its namespace, its template arguments or its symbol",
+            summary(matching)
+        );
+    }
+    Ok(matching.first().map(|symbol| symbol.as_str()))
 }
 
 /// The sorted names of the kernels in a module or a library.
@@ -81,87 +149,17 @@ pub(super) unsafe fn list<O: Copy, K>(
     Ok(names)
 }
 
-fn summary(symbols: &[String]) -> String {
-    match symbols.split_at_checked(MOST_LISTED) {
-        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
-        _ if symbols.is_empty() => "none".into(),
-        _ => symbols.join(", "),
-    }
-}
-
-/// Whether `name` is the mangled symbol's function, with none, some or all of its namespaces.
-/// A leading `::` asks for all.
-fn is_named(symbol: &str, name: &str) -> bool {
-    let Some(path) = path_of(symbol) else {
-        return false;
+/// Each symbol's name in the source, and the symbol itself if that differs.
+fn summary<'a>(symbols: impl IntoIterator<Item = &'a String>) -> String {
+    let show = |symbol: &String| match SourceName::of(symbol) {
+        Some(name) => format!("{name} ({symbol})"),
+        None => symbol.clone(),
     };
-    match name.strip_prefix("::") {
-        Some(name) => name.split("::").eq(path),
-        None => path.ends_with(&name.split("::").collect::<Vec<_>>()),
-    }
-}
-
-/// `["a", "f"]` for `_ZN1a1fIiEEvT_`. A kernel is never a member, so only namespaces come before it.
-fn path_of(symbol: &str) -> Option<Vec<&str>> {
-    let rest = symbol.strip_prefix("_Z")?;
-    let (nested, mut rest) = rest
-        .strip_prefix('N')
-        .map_or((false, rest), |rest| (true, rest));
-    let mut path = Vec::new();
-    loop {
-        // `L` marks a static function.
-        rest = rest.strip_prefix('L').unwrap_or(rest);
-        let (digits, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-        let Ok(len) = digits.parse() else {
-            return Some(path);
-        };
-        let (part, tail) = tail.split_at_checked(len)?;
-        // nvcc's names for an unnamed namespace, and for the scope of a file.
-        if !["_GLOBAL__N", "_INTERNAL_"]
-            .iter()
-            .any(|made_up| part.starts_with(made_up))
-        {
-            path.push(part);
-        }
-        if !nested {
-            return Some(path);
-        }
-        rest = tail;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_named;
-
-    #[test]
-    fn a_symbol_answers_to_its_plain_and_qualified_names() {
-        for (symbol, name) in [
-            ("_Z5scalePff", "scale"),
-            ("_Z5scale6float4", "::scale"),
-            ("_ZL5scalev", "scale"),
-            ("_Z5scaleIfEvPT_", "scale"),
-            ("_ZN1a2bc5scaleEPf", "scale"),
-            ("_ZN1a2bc5scaleILi4EEEvv", "bc::scale"),
-            ("_ZN1a2bcL5scaleEv", "::a::bc::scale"),
-            ("_ZN12_GLOBAL__N_15scaleEv", "::scale"),
-        ] {
-            assert!(is_named(symbol, name), "{symbol} {name}");
-        }
-    }
-
-    #[test]
-    fn it_answers_to_nothing_else() {
-        for (symbol, name) in [
-            ("_Z5scale6float4", "float4"),
-            ("_Z6scale2v", "scale"),
-            ("_ZN1a5scaleEv", "a"),
-            ("_ZN1a5scaleEv", "::scale"),
-            ("_ZN1a5scaleEv", "b::scale"),
-            ("_Z99scale", "scale"),
-            ("_Z", ""),
-        ] {
-            assert!(!is_named(symbol, name), "{symbol} {name}");
-        }
+    let mut symbols = symbols.into_iter();
+    let first: Vec<String> = symbols.by_ref().take(MOST_LISTED).map(show).collect();
+    match symbols.count() {
+        _ if first.is_empty() => "none".into(),
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
     }
 }

@@ -84,11 +84,9 @@ fn a_feature_that_the_gpu_or_driver_lacks_says_what_it_needs() -> Outcome {
         &["9.0"],
     );
     assert_fails(context.split(1, 8), Unsupported, &["newer CUDA driver"]);
-    assert_fails(
-        kernel.module().kernel::<()>("absent"),
-        InvalidArgument,
-        &["12.4"],
-    );
+    // SAFETY: the kernel keeps the module loaded.
+    let borrowed = unsafe { cuda_driver::Module::borrow_raw(context, kernel.module().as_raw()) }?;
+    assert_fails(borrowed.kernel::<()>("absent"), InvalidArgument, &["12.4"]);
     Ok(())
 }
 
