@@ -65,6 +65,10 @@ impl Error {
         self.message = format!("cannot {action}: {}", self.message);
         if !log.is_empty() {
             self.message = format!("{}\n{log}", self.message);
+            if log.contains("'__cudaCDP") {
+                self = self
+                    .with_help("a kernel that launches kernels needs Linker::add_device_runtime");
+            }
             self.log = Some(log);
         }
         self

@@ -43,6 +43,29 @@ impl Linker {
         Ok(self.push(Input::recognise(name, compiled.bytes())?))
     }
 
+    /// Adds the device runtime of NVRTC's toolkit, which kernels that launch kernels need.
+    ///
+    /// ```no_run
+    /// use cuda_jitlink::{Linker, Options};
+    /// use cuda_nvrtc::{Arch, Output, Program};
+    ///
+    /// let source = "__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); }";
+    /// let to_ir = cuda_nvrtc::Options::new().arch(Arch::sm(90)).output(Output::LtoIr);
+    /// let linked = Linker::new()
+    ///     .add_compiled("kernels", &Program::new(source).compile(&to_ir)?)?
+    ///     .add_device_runtime()?
+    ///     .link(&Options::new(Arch::sm(90)))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "nvrtc")]
+    #[doc(alias = "cudadevrt")]
+    pub fn add_device_runtime(&mut self) -> Result<&mut Self> {
+        let file = cuda_nvrtc::device_runtime();
+        let file = file.map_err(|error| Error::new(error.kind(), error.to_string()))?;
+        // SAFETY: NVIDIA's tools wrote it.
+        unsafe { self.add_file(file) }
+    }
+
     /// Adds a cubin, fatbin, LTO-IR, PTX, or a host object or static library made by nvcc. The
     /// kind is told from the bytes, which need no alignment.
     ///

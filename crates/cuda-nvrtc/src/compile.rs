@@ -6,7 +6,8 @@ use crate::{
     CacheStatus, Compiled, Error, Options, Program, Result,
     cache::Key,
     codegen::Request,
-    include::{self, Unit},
+    help::help,
+    include::Unit,
     nvrtc::{self, Job},
 };
 
@@ -40,7 +41,7 @@ pub(crate) fn compile(
             library,
         )
     };
-    let unit = gather()?;
+    let mut unit = gather()?;
 
     let slot = match (&options.cache, &unit.untracked) {
         (None, _) => Err("the cache is off".to_owned()),
@@ -54,19 +55,26 @@ pub(crate) fn compile(
         return Ok(hit);
     }
 
-    let job = Job {
-        name: &program.name,
-        unit: &unit,
-        flags: &options.flags,
-        name_expressions: &program.name_expressions,
-        codegen: request.choose(nvrtc::version()?, &nvrtc::supported_archs()?)?,
+    let codegen = request.choose(nvrtc::version()?, &nvrtc::supported_archs()?)?;
+    unit.serve_driver_header()?;
+    let mut compiled = loop {
+        let job = Job {
+            name: &program.name,
+            unit: &unit,
+            flags: &options.flags,
+            name_expressions: &program.name_expressions,
+            codegen,
+        };
+        let error = match job.run() {
+            Ok(compiled) => break compiled,
+            Err(error) => error,
+        };
+        let log = error.log().unwrap_or_default();
+        if !unit.include_implicitly(log) {
+            let help = help(log, &unit.search_dirs);
+            return Err(error.with_help(help));
+        }
     };
-    let mut compiled = job.run().map_err(|error| {
-        let help = error
-            .log()
-            .and_then(|log| include::help(log, &unit.search_dirs));
-        error.with_help(help)
-    })?;
 
     let stored = slot.and_then(|(cache, key)| {
         // NVRTC looks for missing headers itself, so one may have appeared since the key was made.

@@ -22,7 +22,8 @@
 //! `#include "x.h"` looks beside the including file, then among the in-memory headers, the
 //! [include folders](Options::include_dir) and the toolkit's folders, which are found by
 //! themselves. The working directory is never searched. NVRTC has no C library, so this crate
-//! supplies `stdint.h`, `limits.h`, `math.h` and a few more.
+//! supplies `stdint.h`, `limits.h`, `math.h` and a few more. As with nvcc, their names, such as
+//! `INFINITY`, need no `#include`.
 //!
 //! # The cache
 //! Results are kept on disk (see [`Cache`]), keyed on the source, every header it reaches, the
@@ -36,10 +37,12 @@ mod compiled;
 #[cfg(feature = "driver")]
 mod driver;
 mod error;
+mod help;
 mod include;
 mod nvrtc;
 mod options;
 mod program;
+mod runtime;
 mod text;
 
 pub use arch::Arch;
@@ -55,3 +58,4 @@ pub use include::toolkit_include_dirs;
 pub use nvrtc::{supported_archs, version};
 pub use options::{Options, Output, Standard};
 pub use program::Program;
+pub use runtime::device_runtime;

@@ -132,7 +132,8 @@ impl Options {
         self
     }
 
-    /// Produces code that may call, and be called from, other code that it is linked with.
+    /// Produces code that may call, and be called from, other code that it is linked with, and
+    /// whose kernels may launch kernels.
     #[doc(alias = "rdc")]
     pub fn relocatable(mut self, on: bool) -> Self {
         self.relocatable = on;

@@ -63,8 +63,31 @@ fn linked_ptx_runs() -> Outcome {
     link_and_run([LtoIr, LtoIr], Output::Ptx)
 }
 
+fn a_kernel_launches_another_through_the_device_runtime() -> Outcome {
+    let source = "__global__ void child(int* x) { atomicAdd(x, 1); }
+        __global__ void parent(int* x) { child<<<6, 7>>>(x); }";
+    let context = Context::new(0)?;
+    let (arch, stream) = (Arch::of(context.device())?, context.new_stream()?);
+    for kind in [LtoIr, Cubin] {
+        let options = cuda_nvrtc::Options::new()
+            .arch(arch)
+            .output(kind)
+            .relocatable(true);
+        let mut linker = Linker::new();
+        linker.add_compiled("kernels", &Program::new(source).compile(&options)?)?;
+        let linked = linker.add_device_runtime()?.link(&Options::new(arch))?;
+        let parent: Kernel<(InOut<i32>,)> = linked.load(&context)?.kernel("parent")?;
+        let mut x = stream.zeros(1)?;
+        // SAFETY: each thread of the child adds atomically to the one element.
+        unsafe { parent.launch(&stream, cuda_driver::LaunchConfig::new(1, 1), (&mut x,)) }?;
+        assert_eq!(stream.download(&x)?, [42]);
+    }
+    Ok(())
+}
+
 test_support::register!(needs: [Gpu, Nvrtc, NvJitLink];
     two_modules_link_with_lto,
     a_cubin_calls_into_ptx,
     linked_ptx_runs,
+    a_kernel_launches_another_through_the_device_runtime,
 );

@@ -2,7 +2,7 @@
 
 mod probe;
 
-use cuda_driver::{Context, Device, ErrorKind, Kernel, Module, Signature};
+use cuda_driver::{Context, Device, ErrorKind, Kernel, Module, ModuleLinker, Signature};
 
 use crate::{Arch, Compiled, Error, Options, Output, Program, Result, codegen::Request};
 use probe::Probed;
@@ -82,9 +82,20 @@ impl Compile for Context {
 }
 
 impl Compiled {
-    /// Loads a cubin or PTX into a context.
+    /// Loads a cubin or PTX into a context. [Relocatable](Options::relocatable) code is linked
+    /// first, with the device runtime if it launches kernels.
     pub fn load(&self, context: &Context) -> cuda_driver::Result<Module> {
         match self.output() {
+            Output::Cubin | Output::Ptx if self.calls_device_runtime() => {
+                let mut linker = ModuleLinker::new();
+                // SAFETY: the bytes are as below, and the library is the toolkit's.
+                unsafe {
+                    linker
+                        .add_binary("the program", self.bytes())?
+                        .add_file(crate::device_runtime()?)
+                }?;
+                linker.link(context)?.load(context)
+            }
             // SAFETY: the bytes are NVRTC's own, or come from a cache entry whose checksum holds.
             Output::Cubin | Output::Ptx => unsafe { context.load_binary(self.bytes()) },
             other => Err(cuda_driver::Error::new(
@@ -94,6 +105,18 @@ impl Compiled {
                 ),
             )),
         }
+    }
+
+    fn calls_device_runtime(&self) -> bool {
+        // The type of a relocatable ELF file is 1. No other cubin leaves a function undefined.
+        if self.output() == Output::Cubin && self.bytes().get(16) != Some(&1) {
+            return false;
+        }
+        // Since CUDA 12 every call has the first prefix, unless a macro asks for the old interface.
+        let text = String::from_utf8_lossy(self.bytes());
+        ["__cudaCDP", "cudaLaunchDevice"]
+            .iter()
+            .any(|prefix| text.contains(prefix))
     }
 }
 
@@ -120,9 +143,8 @@ impl CompiledModule {
     /// One of the kernels that were listed, once `S` has passed [the type check](Compile#the-type-check).
     pub fn kernel<S: Signature>(&self, name: &str) -> Result<Kernel<S>> {
         let params = (!S::is_dynamic()).then(S::params);
-        Ok(self
-            .module
-            .kernel(self.probed.checked_symbol(name, params.as_deref())?)?)
+        let symbol = self.probed.checked_symbol(name, params.as_deref())?;
+        Ok(self.module.kernel(symbol)?.called(name))
     }
 
     /// The driver's module, for global variables and for kernels by symbol.

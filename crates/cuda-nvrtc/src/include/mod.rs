@@ -6,8 +6,8 @@
 //! decoded here and given an absolute name, and each include of it is rewritten to that name. The
 //! text that is hashed for the cache is then exactly the text that is compiled.
 
-mod help;
 mod narrow;
+mod nvcc;
 mod scan;
 mod sources;
 mod standard;
@@ -19,7 +19,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use help::help;
 pub(crate) use narrow::narrow_path;
 pub use toolkit::toolkit_include_dirs;
 
@@ -46,6 +45,9 @@ pub(crate) struct Unit {
     pub(crate) user_files: Vec<PathBuf>,
     /// Why the result may depend on something that is not listed here.
     pub(crate) untracked: Option<String>,
+    has_libcuxx: bool,
+    /// The C headers that were put before the source, and whether with their names in `std`.
+    implicit: BTreeSet<(&'static str, bool)>,
 }
 
 impl Unit {
@@ -75,6 +77,8 @@ impl Unit {
         gatherer.drain()?;
         gatherer.serve_the_compilers_own_lookups()?;
         Ok(Self {
+            has_libcuxx: gatherer.has_libcuxx(),
+            implicit: BTreeSet::new(),
             main,
             headers: gatherer.headers,
             search_dirs: [gatherer.user_dirs, gatherer.toolkit_dirs].concat(),
@@ -180,12 +184,13 @@ impl<'a> Gatherer<'a> {
         let mut copied = 0;
         for reference in scan.references {
             let beside = reference.quoted.then_some(origin);
-            let Some(found) = self.find(&reference.name, beside) else {
-                self.leave_to_the_compiler(&reference.name);
-                continue;
+            let path = match self.find(&reference.name, beside) {
+                Some(found) => Some(self.name_of(found)),
+                None => self.leave_to_the_compiler(&reference.name),
             };
+            let Some(path) = path else { continue };
             text.extend_from_slice(&source[copied..reference.span.start]);
-            text.extend_from_slice(format!("\"{}\"", self.name_of(found)).as_bytes());
+            text.extend_from_slice(format!("\"{path}\"").as_bytes());
             // Keep the line count if the operand was continued over lines.
             for _ in source[reference.span.clone()]
                 .iter()
@@ -226,11 +231,13 @@ impl<'a> Gatherer<'a> {
             })
     }
 
-    fn leave_to_the_compiler(&mut self, name: &str) {
+    /// Returns the path to ask it for, if that is not `name`.
+    fn leave_to_the_compiler(&mut self, name: &str) -> Option<String> {
         self.uses_standard_headers |= standard::is_standard(name);
         self.uses_libcuxx |= standard::reaches_libcuxx(name);
         let mut paths = self.toolkit_dirs.iter().map(|dir| dir.join(name));
         self.toolkit_files.extend(paths.find(|path| path.is_file()));
+        standard::path_apart(name)
     }
 
     /// One name for each file however it is reached, so that `#pragma once` holds.
@@ -260,7 +267,10 @@ impl<'a> Gatherer<'a> {
                 Origin::Disk(path) => {
                     let shown_as = path.display().to_string();
                     match text::read(path).and_then(|bytes| text::decode(&shown_as, &bytes)) {
-                        Ok(source) => self.rewrite(&origin, &shown_as, &source),
+                        Ok(source) => {
+                            let source = nvcc::without_host_functions(path, source);
+                            self.rewrite(&origin, &shown_as, &source)
+                        }
                         // The include may be inside a false `#if`, so it fails only if reached.
                         Err(error) => {
                             format!("#error \"{}\"\n", string_literal(&error.to_string()))
@@ -297,13 +307,13 @@ impl<'a> Gatherer<'a> {
             self.drain()?;
         }
         if looks_further || self.uses_standard_headers {
-            let with_libcuxx = self.uses_libcuxx && self.toolkit_has("cuda/std/cstdint");
+            let with_libcuxx = self.has_libcuxx();
             for header in &standard::HEADERS {
-                for (name, text) in header.names.into_iter().zip(header.texts(with_libcuxx)) {
-                    match self.find(name, None) {
-                        Some(own) => self.alias(name, own),
+                for (name, text) in header.files(with_libcuxx) {
+                    match self.find(&name, None) {
+                        Some(own) => self.alias(&name, own),
                         None => self.headers.push(File {
-                            name: name.into(),
+                            name,
                             text: text.into(),
                         }),
                     }
@@ -336,6 +346,10 @@ impl<'a> Gatherer<'a> {
                 }
             }
         }
+    }
+
+    fn has_libcuxx(&self) -> bool {
+        self.uses_libcuxx && self.toolkit_has("cuda/std/cstdint")
     }
 
     fn toolkit_has(&self, name: &str) -> bool {

@@ -1,5 +1,8 @@
 //! Compiled kernels, run on a GPU.
 
+mod debugging;
+mod nvcc;
+
 use cuda_basic_types::{float4, half::f16, num_complex::Complex};
 use cuda_driver::{Context, In, InOut, Kernel, LaunchConfig, Out};
 use cuda_nvrtc::{Arch, Cache, CacheStatus, Compile, ErrorKind, Options, Output, Program};

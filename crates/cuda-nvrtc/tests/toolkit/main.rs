@@ -3,6 +3,7 @@
 mod cache;
 mod compiling;
 mod includes;
+mod nvcc;
 #[cfg(feature = "driver")]
 mod signatures;
 mod sources;
