@@ -55,7 +55,7 @@
 //!
 //! `fft-callbacks`, `ndarray-017`, `serde` and `mint` turn on those features of the libraries.
 //!
-//! `sys` has the raw bindings of each library that is turned on, for use inside `Stream::with_raw`.
+//! `nvtx`, which comes with `driver`, has ranges and names for profilers. `sys` has the raw bindings of each library that is turned on, for use inside `Stream::with_raw`.
 
 mod error;
 #[cfg(feature = "kernel")]
@@ -70,7 +70,7 @@ pub use cuda_blas_lt as blas_lt;
 #[cfg(feature = "dnn")]
 pub use cuda_dnn as dnn;
 #[cfg(feature = "driver")]
-pub use cuda_driver as driver;
+pub use cuda_driver::{self as driver, nvtx};
 #[cfg(feature = "fft")]
 pub use cuda_fft as fft;
 #[cfg(feature = "interop")]

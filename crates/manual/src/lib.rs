@@ -16,6 +16,8 @@ mod manual {
     struct Compiling;
     #[doc = include_str!("../../../docs/coverage.md")]
     struct Coverage;
+    #[doc = include_str!("../../../docs/debugging.md")]
+    struct Debugging;
     #[doc = include_str!("../../../docs/dnn.md")]
     struct Dnn;
     #[doc = include_str!("../../../docs/fft.md")]

@@ -97,7 +97,7 @@ impl Definition {
             .fold(Options::new(), |all, &one| all.raw(one));
         let program = Program::new(&lowered.source).named(format!("{}.cu", self.name));
         let module = context.compile_module_with(program, &[], &options.raw("-w"))?;
-        let kernel: Kernel<Dynamic> = module.module().kernel(ENTRY)?;
+        let kernel: Kernel<Dynamic> = module.module().kernel(ENTRY)?.labelled(self.name);
         let each = kernel.blocks_per_multiprocessor(lowered.group_size.iter().product(), 0)?;
         let units = (context.device()).attribute(DeviceAttribute::MULTIPROCESSOR_COUNT)?;
         let loaded = Arc::new(Loaded {

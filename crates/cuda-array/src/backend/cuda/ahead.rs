@@ -64,9 +64,7 @@ impl Cuda {
         let work = || {
             while let Some(one) = new.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let _ = match one {
-                    Missing::Kernel(kernel) => {
-                        kernels.prepare(*kernel, profile, |it| self.compile(it))
-                    }
+                    Missing::Kernel(kernel) => self.prepare(kernel, profile),
                     Missing::Job(job) => kernels.prepare(job, profile, |it| self.compile(it)),
                     Missing::Transform(transform) => {
                         kernels.prepare(*transform, profile, |it| self.compile(it))

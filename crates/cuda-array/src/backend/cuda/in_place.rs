@@ -39,8 +39,7 @@ impl Cuda {
             aligned: (inputs.iter().chain([&output])).all(|at| at.is_multiple_of(ALIGNMENT)),
             ..self.shared.profile
         };
-        let kernels = &self.shared.kernels;
-        let prepared = kernels.prepare(&work.kernel, &profile, |source| self.compile(source))?;
+        let prepared = self.prepare(&work.kernel, &profile)?;
         let ([(function, launch)], false) = (&prepared.launches[..], prepared.reports) else {
             drop(accesses);
             return work.run_through_copy(self, target);

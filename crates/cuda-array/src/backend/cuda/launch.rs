@@ -26,10 +26,7 @@ impl Cuda {
         inputs: &[&Storage],
         outputs: &mut dyn Iterator<Item = DeviceSliceMut<'_, u8>>,
     ) -> Result<()> {
-        let prepared = self
-            .shared
-            .kernels
-            .prepare(kernel, profile, |generated| self.compile(generated))?;
+        let prepared = self.prepare(kernel, profile)?;
         // SAFETY: the functions were generated for these launches. The plan keeps every load within
         // its input, and the stores fill exactly the outputs and the scratch.
         unsafe { self.run_launches(&prepared, &kernel.parameters, inputs, outputs) }

@@ -8,6 +8,7 @@ mod dense;
 mod elements;
 mod in_place;
 mod interop;
+mod label;
 mod launch;
 mod refusal;
 mod replay;
