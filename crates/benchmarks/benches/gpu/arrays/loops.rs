@@ -86,7 +86,7 @@ fn cg(row: Row<'_>, side: usize, way: Way) -> Result {
     (row.contender("ours", traced, work, |_, state| check(state))).measure()
 }
 
-fn ahead_of_jax(bench: &Bench, speed: f64) -> Row<'_> {
+fn ahead_of_jax<'a>(bench: &'a Bench, speed: f64) -> Row<'a> {
     bench
         .row()
         .target(TargetRatio::speed_at_least(speed, "jax"))
