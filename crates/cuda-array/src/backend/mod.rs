@@ -75,7 +75,7 @@ pub(crate) trait Backend: Any + Debug + Send + Sync {
     /// Runs a fused kernel.
     ///
     /// `inputs` match `structure.inputs`. `outputs` match `structure.outputs`, have
-    /// [`FusedKernel::output_len`] elements each, and are unshared, so [`Storage::get_mut`] succeeds.
+    /// [`FusedKernel::len_of`] elements each, and are unshared, so [`Storage::get_mut`] succeeds.
     fn run_kernel(
         &self,
         kernel: &FusedKernel,

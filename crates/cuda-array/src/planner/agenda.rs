@@ -32,7 +32,7 @@ pub(super) struct Agenda {
     pub(super) steps: Vec<Scheduled>,
     /// The changes since the last cut, oldest first.
     journal: Vec<Change>,
-    parameter_bytes: usize,
+    pub(super) parameter_bytes: usize,
 }
 
 impl Agenda {

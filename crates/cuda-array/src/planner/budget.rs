@@ -1,5 +1,6 @@
 //! How large one kernel may grow. An expression that needs more is cut.
 
+use super::draft::Draft;
 use super::index::Indexer;
 
 /// Nodes in a kernel, counted once for each place where they are read. It bounds compile time.
@@ -70,5 +71,25 @@ impl Usage {
             (false, false) => Fit::Full,
             (false, true) => Fit::Refused,
         }
+    }
+
+    /// Whether one kernel is within bounds if it does the work of several drafts.
+    pub(super) fn fit_together<'a>(drafts: impl Iterator<Item = &'a Draft>, parameter_bytes: usize) -> bool {
+        let (mut all, mut rank, mut quotients) = (Self::default(), 0, 0);
+        for Draft { usage, indexer, .. } in drafts {
+            let bounds = indexer.guards.len() + indexer.quotients.len();
+            all.visits += usage.visits;
+            all.loads += usage.loads;
+            all.joins += usage.joins;
+            all.arguments += usage.arguments;
+            all.forms += usage.forms + indexer.places.len() + bounds;
+            all.numbers += usage.numbers + bounds;
+            rank = indexer.domain.len().max(rank);
+            quotients += indexer.quotients.len();
+        }
+        // Besides, it has a layout and the address of a row.
+        let numbers = (all.forms + 2) * (rank + quotients + 1) + rank + all.numbers;
+        (all.visits <= VISITS && all.loads <= LOADS && all.joins <= JOINS && quotients <= QUOTIENTS)
+            && 8 * numbers + 16 * all.arguments <= parameter_bytes - SPARE_BYTES
     }
 }

@@ -1,63 +1,98 @@
-//! Writes a draft out as a fused kernel.
+//! Writes a draft, or the drafts of a bundle, out as a fused kernel.
+//!
+//! An operation that the kernel already has on the same operands is not added again. Two scalars
+//! never count as the same, since a kernel must not depend on their values.
 
 use cuda_kernel_ir::fused::{
     Call, Form, FormId, FusedKernel, Gather, GuardId, Load, Operation, Output, Sample, Sampler,
-    ValueId,
+    Staging, ValueId,
 };
 use cuda_kernel_ir::{Scalar, ScalarType};
 use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Role, Visit};
-use super::index::{Indexer, PlaceId};
+use super::frame::{Columns, Frame, Grain};
+use super::index::{Indexer, PlaceId, intern};
 use super::nodes::{Entry, NodeId};
 use super::simplify;
 use crate::graph::Op;
+use crate::shape::Dims;
+
+const MAPPED: &str = "every coordinate has a column";
 
 struct Emitter<'a> {
     nodes: &'a [Entry],
-    indexer: &'a Indexer,
     kernel: FusedKernel,
     inputs: SmallVec<[NodeId; 8]>,
+    /// The number of the kernel's coordinates.
+    width: usize,
+    /// For each value, where its first user is or would be.
+    first_users: SmallVec<[Option<ValueId>; 16]>,
+    /// In a bundle, each node that has a value at an address under a guard.
+    known: Vec<(Key, ValueId)>,
+
+    /// These are of the current draft. In a bundle its coordinates and guards have other numbers.
+    indexer: &'a Indexer,
+    columns: Option<Columns>,
+    guards: SmallVec<[GuardId; 8]>,
     /// The form that is each place's address, once something uses it.
     addresses: SmallVec<[Option<FormId>; 8]>,
 }
 
-/// The kernel, and the node whose buffer is each of its inputs.
-pub(super) fn kernel(nodes: &[Entry], draft: &Draft) -> (FusedKernel, SmallVec<[NodeId; 8]>) {
-    let mut emitter = Emitter {
-        nodes,
-        indexer: &draft.indexer,
-        kernel: FusedKernel::default(),
-        inputs: SmallVec::new(),
-        addresses: smallvec![None; draft.indexer.places.len()],
-    };
-    for bound in &draft.indexer.guards {
-        let (parent, form) = (bound.parent, emitter.form(&bound.form));
-        emitter.kernel.push_guard(parent, form, bound.extent);
-    }
+type Key = (NodeId, Option<GuardId>, Form);
+type Values = SmallVec<[ValueId; 16]>;
+/// A kernel, and the node whose buffer is each of its inputs.
+type Emitted = (FusedKernel, SmallVec<[NodeId; 8]>);
 
-    let mut values: SmallVec<[ValueId; 16]> = smallvec![0; draft.visits.len()];
-    emitter.kernel.structure.instructions.reserve(values.len());
-    for visit in order(draft) {
-        let operands = draft.visits[visit]
-            .operands
-            .map(|operand| values[usize::from(operand)]);
-        values[visit] = emitter.visit(&draft.visits[visit], operands);
-    }
-
-    let Emitter {
-        mut kernel, inputs, ..
-    } = emitter;
-    let outputs = draft
-        .outputs
-        .iter()
+pub(super) fn kernel(nodes: &[Entry], draft: &Draft) -> Emitted {
+    let mut emitter = Emitter::new(nodes, draft, draft.indexer.width());
+    let values = emitter.draft(draft, None);
+    let outputs = (draft.outputs.iter())
         .map(|&(_, visit, reduction)| Output::new(values[usize::from(visit)], reduction));
-    kernel.structure.outputs = outputs.collect();
-    kernel.structure.reduced_axes = draft.extent.reduced.count_ones() as u8;
-    kernel.domain = draft.indexer.domain.clone();
-    simplify::add_used_quotients(&mut kernel, &draft.indexer.quotients);
-    simplify::shrink_domain(&mut kernel);
-    (kernel, inputs)
+    emitter.kernel.structure.outputs = outputs.collect();
+    emitter.kernel.structure.reduced_axes = draft.extent.reduced.count_ones() as u8;
+    emitter.finish(draft.indexer.domain.clone(), &draft.indexer.quotients)
+}
+
+/// The kernel of a bundle. Its outputs are those of the drafts that are still stored.
+pub(super) fn staged(nodes: &[Entry], drafts: &[&Draft], frame: &Frame) -> Emitted {
+    let (domain, mut quotients) = (frame.domain(), Vec::new());
+    let columns = Vec::from_iter(drafts.iter().map(|draft| {
+        let mut columns = frame.columns(draft);
+        for (dividend, divisor) in &draft.indexer.quotients {
+            let quotient = (columns.apply(dividend).expect(MAPPED), *divisor);
+            columns.0.push(Some(domain.len() + intern(&mut quotients, quotient)));
+        }
+        columns
+    }));
+
+    let mut emitter = Emitter::new(nodes, drafts[0], domain.len() + quotients.len());
+    let (mut storable, mut layout) = (Vec::new(), Form::default());
+    for (draft, columns) in drafts.iter().zip(columns) {
+        let (values, grain) = (emitter.draft(draft, Some(columns)), frame.output_grain(draft));
+        let (per_point, address) = (grain == Grain::Point, frame.address(grain));
+        for &(node, visit, reduction) in &draft.outputs {
+            let mut value = values[usize::from(visit)];
+            if let Some(op) = reduction {
+                value = emitter.push(nodes[node].expr.element, Operation::Reduce(op, [value; 2]));
+            }
+            emitter.known.push(((node, None, address.clone()), value));
+            if nodes[node].stored {
+                let output = Output { per_point, ..Output::new(value, None) };
+                emitter.kernel.structure.outputs.push(output);
+            } else if per_point {
+                storable.push(value);
+            }
+        }
+        if per_point {
+            layout = address;
+        }
+    }
+    storable.sort_unstable();
+    let layout = emitter.kernel.push_form(layout.widened(emitter.width));
+    emitter.kernel.structure.staging = Some(Box::new(Staging { layout, storable }));
+    emitter.kernel.structure.reduced_axes = frame.reduced_axes();
+    emitter.finish(domain, &quotients)
 }
 
 /// The visits, operands first.
@@ -80,7 +115,79 @@ pub(super) fn element_wise(op: &Op, [a, b, c]: [ValueId; 3]) -> Option<Operation
     })
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn new(nodes: &'a [Entry], first: &'a Draft, width: usize) -> Self {
+        Self {
+            nodes,
+            kernel: FusedKernel::default(),
+            inputs: SmallVec::new(),
+            width,
+            first_users: SmallVec::new(),
+            known: Vec::new(),
+            indexer: &first.indexer,
+            columns: None,
+            guards: SmallVec::new(),
+            addresses: SmallVec::new(),
+        }
+    }
+
+    /// Adds a draft's instructions, and returns the value of each visit.
+    fn draft(&mut self, draft: &'a Draft, columns: Option<Columns>) -> Values {
+        (self.indexer, self.columns) = (&draft.indexer, columns);
+        self.addresses = smallvec![None; draft.indexer.places.len()];
+        self.guards.clear();
+        for bound in &draft.indexer.guards {
+            let (parent, form) = (bound.parent.map(|own| self.guards[own]), self.form(&bound.form));
+            let mut all = self.kernel.structure.guards.iter().zip(&self.kernel.extents);
+            let known = all.position(|(known, &extent)| (known.parent, known.form, extent) == (parent, form, bound.extent));
+            (self.guards).push(known.unwrap_or_else(|| self.kernel.push_guard(parent, form, bound.extent)));
+        }
+
+        let mut values: Values = smallvec![0; draft.visits.len()];
+        self.kernel.structure.instructions.reserve(values.len());
+        for number in order(draft) {
+            let visit = &draft.visits[number];
+            let operands = visit.operands.map(|operand| values[usize::from(operand)]);
+            let Some(columns) = &self.columns else {
+                values[number] = self.visit(visit, operands);
+                continue;
+            };
+            let address = columns.apply(&self.indexer.place(visit.place).address);
+            let key = (visit.node, self.guard(visit.place), address.expect(MAPPED));
+            let known = self.known.iter().find(|known| known.0 == key).map(|known| known.1);
+            values[number] = known.unwrap_or_else(|| self.visit(visit, operands));
+            self.known.extend(known.is_none().then_some((key, values[number])));
+        }
+        values
+    }
+
+    fn finish(mut self, domain: Dims, quotients: &[(Form, i64)]) -> Emitted {
+        self.kernel.domain = domain;
+        simplify::add_used_quotients(&mut self.kernel, quotients);
+        self.kernel.shrink_domain();
+        (self.kernel, self.inputs)
+    }
+
+    /// Adds an instruction, unless the kernel has it. Only one that follows the first user of each
+    /// operand can be the same, so most need no search.
+    fn push(&mut self, element: ScalarType, operation: Operation) -> ValueId {
+        let value = self.kernel.push(element.into(), operation);
+        let instructions = &mut self.kernel.structure.instructions;
+        self.first_users.resize(value, None);
+        let operands = instructions[value].operation.operands().iter();
+        let first = operands.map(|&operand| *self.first_users[operand].get_or_insert(value)).max();
+        let mut earlier = first.unwrap_or(value)..value;
+        let Some(same) = earlier.find(|&other| instructions[other] == instructions[value]) else {
+            return value;
+        };
+        instructions.pop();
+        same
+    }
+
+    fn holds(&mut self, guard: GuardId) -> ValueId {
+        (self.kernel).push(ScalarType::Bool.into(), Operation::Holds(self.guards[guard]))
+    }
+
     fn visit(&mut self, visit: &Visit, [a, b, c]: [ValueId; 3]) -> ValueId {
         let Entry {
             expr, op, operands, ..
@@ -90,7 +197,7 @@ impl Emitter<'_> {
             (Role::Load, _) => Operation::Load(Load {
                 input: self.input(visit.node),
                 address: self.address(visit.place),
-                guard: self.indexer.place(visit.place).guard,
+                guard: self.guard(visit.place),
                 padding: None,
             }),
             (Role::Constant(value), _) | (Role::Compute, Some(Op::Constant(value))) => {
@@ -123,7 +230,7 @@ impl Emitter<'_> {
                 let len = self.nodes[operands[0]].expr.shape[axis] as i64;
                 let [len, step] = [len, source.address.steps[axis]]
                     .map(|number| self.kernel.push_parameter(number.into()));
-                let guard = self.indexer.place(visit.place).guard;
+                let guard = self.guard(visit.place);
                 Operation::Gather(Gather {
                     input: self.input(source.node) as u32,
                     start: self.form(&start[0]) as u32,
@@ -139,7 +246,7 @@ impl Emitter<'_> {
                     callee: callee.clone(),
                     operands: [a, b, c][..operands.len()].to_vec(),
                     first_capture,
-                    guard: self.indexer.place(visit.place).guard,
+                    guard: self.guard(visit.place),
                 }))
             }
             (_, Some(Op::Position)) => Operation::Index(self.address(visit.place)),
@@ -157,12 +264,7 @@ impl Emitter<'_> {
             (_, op) => (op.as_ref().and_then(|op| element_wise(op, [a, b, c])))
                 .expect("any other operation has its own role"),
         };
-        self.kernel.push(expr.element.into(), operation)
-    }
-
-    fn holds(&mut self, guard: GuardId) -> ValueId {
-        self.kernel
-            .push(ScalarType::Bool.into(), Operation::Holds(guard))
+        self.push(expr.element, operation)
     }
 
     fn input(&mut self, node: NodeId) -> usize {
@@ -183,7 +285,17 @@ impl Emitter<'_> {
         *self.addresses[usize::from(place)].insert(form)
     }
 
+    fn guard(&self, place: PlaceId) -> Option<GuardId> {
+        self.indexer.place(place).guard.map(|guard| self.guards[guard])
+    }
+
+    /// The drafts of a bundle share equal forms.
     fn form(&mut self, form: &Form) -> FormId {
-        self.kernel.push_form(form.widened(self.indexer.width()))
+        let Some(columns) = &self.columns else {
+            return self.kernel.push_form(form.widened(self.width));
+        };
+        let form = columns.apply(form).expect(MAPPED).widened(self.width);
+        let known = self.kernel.forms.iter().position(|known| *known == form);
+        known.unwrap_or_else(|| self.kernel.push_form(form))
     }
 }

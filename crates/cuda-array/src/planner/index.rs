@@ -352,7 +352,7 @@ fn unit(position: usize) -> Form {
     Form { offset: 0, steps }
 }
 
-fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+pub(super) fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
     list.iter()
         .position(|known| *known == item)
         .unwrap_or_else(|| {

@@ -21,6 +21,9 @@
 //! | live | a value that is computed before some point of the list and used after it |
 //! | cut | the point of the list at which a full draft stops. The values live there are stored |
 //! | closed | a draft that has been cut. It takes only light operations and constants |
+//! | bundle | drafts that become one kernel: reductions, with what feeds them or reads their results |
+//! | frame | the points of a bundle, and which of their axes are reduced |
+//! | row | the points that are reduced to one result |
 //! | checkpoint | a node that is stored because a loop keeps computing it again |
 //! | part | a new node for some of another's elements, when the rest are not needed |
 //!
@@ -35,8 +38,9 @@
 //!    exceeds its [`budget`], [`cut`] chooses where it stops and the [`agenda`] goes back there.
 //! 4. If little of some stored node is read, [`narrow`] rebuilds the graph from parts, and that
 //!    graph is listed and scheduled instead.
-//! 5. [`emit`] writes each draft out as a kernel, and [`transforms`] merges some into the Fourier
-//!    transforms beside them. [`execute`] runs the steps, or [`explain`] prints them.
+//! 5. [`bundle`] joins drafts that share a [`frame`].
+//! 6. [`emit`] writes each draft or bundle out as a kernel, and [`transforms`] merges some into the
+//!    Fourier transforms beside them. [`execute`] runs the steps, or [`explain`] prints them.
 //!
 //! A small element-wise expression skips all of this: see [`direct`].
 //!
@@ -58,6 +62,7 @@
 
 mod agenda;
 mod budget;
+mod bundle;
 mod checkpoint;
 mod cut;
 mod direct;
@@ -65,6 +70,7 @@ mod draft;
 mod emit;
 mod execute;
 mod explain;
+mod frame;
 mod index;
 mod layout;
 mod narrow;

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::agenda::{Agenda, Scheduled};
+use super::bundle::{Bundle, bundle};
 use super::narrow::Narrowing;
 use super::nodes::{self, Entry, NodeId};
 use super::routine::Fate;
@@ -58,6 +59,8 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
     let may_keep = purpose.looks_ahead() && !lone_root;
     let narrowing = Narrowing::choose(&agenda.nodes, may_keep)?;
     looks_ahead |= narrowing.declined;
+    let keeps = |entry: &Entry| purpose.keeps(entry);
+    let mut bundles = bundle(&mut agenda, lone_root, keeps);
     if purpose.updates_history() {
         narrowing.record(&agenda.nodes);
         checkpoint::record(&agenda.nodes, |id, entry| {
@@ -67,20 +70,21 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
     if narrowing.is_needed() {
         let nodes = narrowing.rebuild(agenda.nodes)?;
         agenda = schedule::schedule(order::with_few_live(nodes), lone_root)?;
+        bundles = bundle(&mut agenda, lone_root, keeps);
     }
 
-    let Agenda { nodes, steps, .. } = &agenda;
-    let steps = steps.iter().rev().map(|step| finish(nodes, step, purpose));
-    let steps = transforms::fuse(steps.collect(), nodes, purpose);
+    let steps = bundles.iter().map(|bundle| finish(&agenda, bundle, purpose));
+    let steps = transforms::fuse(steps.collect(), &agenda.nodes, purpose);
     looks_ahead |= (steps.iter().flat_map(|step| &step.outputs)).any(|output| output.id.is_none());
     Ok(Plan {
         steps,
-        nodes: nodes.len(),
+        nodes: agenda.nodes.len(),
         looks_ahead,
     })
 }
 
-fn finish(nodes: &[Entry], step: &Scheduled, purpose: Purpose) -> Step {
+fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> Step {
+    let nodes = &agenda.nodes[..];
     let source = |&id: &NodeId| match (&nodes[id].op, nodes[id].expr.value()) {
         (None, Some(storage)) => Source::Stored(storage.clone()),
         _ => Source::Computed(id),
@@ -99,17 +103,20 @@ fn finish(nodes: &[Entry], step: &Scheduled, purpose: Purpose) -> Step {
             keepers,
         }
     };
-    match step {
+    match &agenda.steps[bundle.steps[0]] {
         Scheduled::Draft(draft) => {
-            let (kernel, inputs) = emit::kernel(nodes, draft);
+            let (kernel, inputs) = match (&bundle.frame, bundle.steps.len()) {
+                (Some(frame), 2..) => emit::staged(nodes, &Vec::from_iter(bundle.drafts(agenda)), frame),
+                _ => emit::kernel(nodes, draft),
+            };
+            let outputs = bundle.drafts(agenda).flat_map(|draft| &draft.outputs);
+            let outputs = outputs.filter(|output| nodes[output.0].stored);
             Step {
                 is_alias: simplify::is_plain_copy(&kernel)
                     && nodes[inputs[0]].expr.len == draft.points,
                 work: Work::Kernel(kernel),
                 inputs: inputs.iter().map(source).collect(),
-                outputs: (draft.outputs.iter())
-                    .map(|output| destination(output.0))
-                    .collect(),
+                outputs: outputs.map(|output| destination(output.0)).collect(),
             }
         }
         Scheduled::Routine(routine) => {

@@ -62,6 +62,9 @@ pub enum Operation {
     Lane(ValueId, usize),
     /// A vector from its lanes.
     Vector(Vec<ValueId>),
+    /// In a [staged](super::Staging) kernel, the first value combined over the reduced axes. The
+    /// second is the same, unless it is a [position](Output::position) that goes with the first.
+    Reduce(ReduceOp, [ValueId; 2]),
 }
 
 /// Element number `address` of an input. A `bool` is a byte, true unless 0.
@@ -118,6 +121,8 @@ pub struct Output {
     /// The position that goes with the value, when that is the winner of an earlier round. By
     /// default positions count through the reduced axes in row-major order.
     pub position: Option<ValueId>,
+    /// Whether it has an element for each point of a [staged](super::Staging) kernel.
+    pub per_point: bool,
 }
 
 impl Output {
@@ -128,6 +133,7 @@ impl Output {
             value,
             reduction,
             position: None,
+            per_point: false,
         }
     }
 
@@ -154,17 +160,48 @@ impl Operation {
             Self::Random(_, operands) | Self::Binary(_, operands) | Self::Compare(_, operands) => {
                 operands
             }
+            Self::Reduce(_, operands) => operands,
             Self::MulAdd(operands) | Self::Select(operands) => operands,
             Self::Vector(lanes) => lanes,
         }
     }
 
+    /// The same as [`operands`](Self::operands), to be changed.
+    pub(crate) fn operands_mut(&mut self) -> &mut [ValueId] {
+        match self {
+            Self::Zero | Self::Parameter(_) | Self::Index(_) | Self::Holds(_) => &mut [],
+            Self::Load(Load { padding, .. }) | Self::Sample(Sample { padding, .. }) => padding.as_mut_slice(),
+            Self::Call(call) => &mut call.operands,
+            Self::Unary(_, operand) | Self::Cast(operand) | Self::Lane(operand, _) => {
+                std::slice::from_mut(operand)
+            }
+            Self::Random(_, pair) | Self::Binary(_, pair) | Self::Compare(_, pair) | Self::Reduce(_, pair) => pair,
+            Self::Gather(Gather { operands, .. }) | Self::MulAdd(operands) | Self::Select(operands) => operands,
+            Self::Vector(lanes) => lanes,
+        }
+    }
+
+    /// A rough count of the machine's instructions for it. A closure's is a guess.
+    pub fn weight(&self) -> usize {
+        use {BinaryOp as B, UnaryOp as U};
+        match self {
+            Self::Zero | Self::Parameter(_) | Self::Lane(..) | Self::Vector(_) => 0,
+            Self::Random(..) | Self::Call(_) => 100,
+            Self::Gather(_) => 30,
+            Self::Sample(_) | Self::Binary(B::Div | B::Rem | B::Hypot, _) => 20,
+            Self::Binary(B::Pow | B::Atan2, _) => 60,
+            Self::Unary(U::Neg | U::Abs | U::Sign | U::Not | U::Real | U::Imag | U::Conj, _) => 1,
+            Self::Unary(..) => 30,
+            _ => 1,
+        }
+    }
+
     /// Whether it depends on the point in some other way than through its operands.
     #[inline]
-    pub(super) fn uses_coordinates(&self) -> bool {
+    pub(crate) fn uses_coordinates(&self) -> bool {
         match self {
             Self::Index(_) | Self::Holds(_) | Self::Load(_) | Self::Sample(_) => true,
-            Self::Gather(_) | Self::Call(_) => true,
+            Self::Gather(_) | Self::Call(_) | Self::Reduce(..) => true,
             Self::Zero
             | Self::Parameter(_)
             | Self::Random(..)

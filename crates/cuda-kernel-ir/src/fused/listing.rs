@@ -91,6 +91,7 @@ fn describe(operation: &Operation) -> String {
         Operation::Cast(_) => call(&format_args!("cast"), operands),
         Operation::Select([condition, a, b]) => format!("v{a} if v{condition} else v{b}"),
         Operation::Lane(vector, lane) => format!("v{vector}[{lane}]"),
+        Operation::Reduce(op, _) => call(op, &operands[..1]),
         Operation::Vector(_) => call(&format_args!("vector"), operands),
     }
 }

@@ -13,9 +13,12 @@
 //! alignment and index width.
 
 mod call;
+mod domain;
 mod index;
 mod instruction;
 mod listing;
+mod passes;
+mod stages;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -23,6 +26,8 @@ pub(crate) use self::call::messages;
 pub use self::call::{Call, Callee, Code, Messages};
 pub use self::index::{Form, Guard, Quotient, Ranges, Row, Sampler, is_whole};
 pub use self::instruction::{Gather, Instruction, Load, Operation, Output, Sample};
+pub use self::passes::{Abilities, Pass, Passes};
+pub use self::stages::{Stages, Staging};
 use crate::{ElementType, Scalar, ScalarType};
 
 /// The most axes of a domain or of a sampled array.
@@ -77,10 +82,13 @@ pub struct Structure {
     /// How many trailing axes of the domain are reduced.
     ///
     /// With 0, no output has a reduction and each is dense and row-major over the domain.
-    /// Otherwise every output has one, and is dense and row-major over the leading axes (one
+    /// Otherwise each is reduced, and is dense and row-major over the leading axes (one
     /// element if there are none). Reduced axes are last whatever the inputs' layout, so look at
     /// the loads' steps to tell a sum of rows from a sum of columns.
     pub reduced_axes: u8,
+    /// Present if the reductions are [instructions](Operation::Reduce). Then no output has one, and
+    /// each has an element either for each result or [for each point](Output::per_point).
+    pub staging: Option<Box<Staging>>,
 }
 
 impl FusedKernel {
@@ -96,7 +104,16 @@ impl FusedKernel {
         self.domain.split_at(self.kept())
     }
 
-    /// The number of elements in each output.
+    /// The number of elements in an output.
+    #[inline]
+    pub fn len_of(&self, output: &Output) -> usize {
+        match output.per_point {
+            true => self.domain.iter().product(),
+            false => self.output_len(),
+        }
+    }
+
+    /// The number of elements in each output that is not [`per_point`](Output::per_point).
     #[inline]
     pub fn output_len(&self) -> usize {
         self.split_domain().0.iter().product()

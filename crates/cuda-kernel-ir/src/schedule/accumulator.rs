@@ -1,13 +1,14 @@
 //! The running result of one reduction in one thread.
 
-use super::writer::{Unrolled, Writer, index};
-use crate::fused::{FusedKernel, Output};
+use super::writer::{Unrolled, Writer};
+use crate::fused::{FusedKernel, Operation, Output, ValueId};
 use crate::ops::identity;
-use crate::thread::{Build, Expr, Helper, Memory, Place, Space, Type};
+use crate::thread::{Build, Expr, Helper, Memory, Name, Place, Shuffle, Space, Type};
 use crate::{BinaryOp, ReduceOp, ScalarType};
 
 pub(super) struct Accumulator {
-    number: usize,
+    /// That of its output, or in a staged kernel that of its instruction.
+    pub(super) number: usize,
     output: Output,
     pub(super) op: ReduceOp,
     pub(super) scalar: ScalarType,
@@ -22,17 +23,38 @@ fn nowhere() -> Expr {
 
 impl Accumulator {
     pub(super) fn all(kernel: &FusedKernel, width: usize) -> Vec<Self> {
-        let one = |(number, &output): (usize, &Output)| {
-            Some(Self {
-                number,
-                output,
-                op: output.reduction?,
-                scalar: kernel.element(output.value).scalar,
-                lanes: Unrolled::lanes(width),
-            })
+        let outputs = kernel.structure.outputs.iter().enumerate();
+        let outputs = outputs.filter_map(|(number, &output)| Self::new(kernel, number, output, width));
+        let staged = kernel.reductions().into_iter();
+        outputs.chain(staged.map(|id| Self::of_instruction(kernel, id, width))).collect()
+    }
+
+    fn new(kernel: &FusedKernel, number: usize, output: Output, width: usize) -> Option<Self> {
+        Some(Self {
+            number,
+            output,
+            op: output.reduction?,
+            scalar: kernel.element(output.value).scalar,
+            lanes: Unrolled::lanes(width),
+        })
+    }
+
+    fn of_instruction(kernel: &FusedKernel, id: ValueId, width: usize) -> Self {
+        let &Operation::Reduce(op, [value, position]) = kernel.operation(id) else {
+            unreachable!("value {id} is a reduction");
         };
-        let outputs = kernel.structure.outputs.iter();
-        outputs.enumerate().filter_map(one).collect()
+        let position = (position != value).then_some(position);
+        let output = Output { position, ..Output::new(value, Some(op)) };
+        Self::new(kernel, id, output, width).expect("it has a reduction")
+    }
+
+    /// The value of an instruction that reduces, in a thread that has the whole result.
+    pub(super) fn result(kernel: &FusedKernel, id: ValueId, width: usize) -> Expr {
+        let one = Self::of_instruction(kernel, id, width);
+        match one.has_position() {
+            true => one.position().load().to(ScalarType::I64),
+            false => one.total().load(),
+        }
     }
 
     pub(super) fn has_position(&self) -> bool {
@@ -191,16 +213,50 @@ impl Accumulator {
     }
 
     /// Puts the result where another thread can take it.
-    pub(super) fn give(&self, writer: &mut Writer<'_>, threads: usize) {
-        let [total, position] = self.slots(index("thread"), threads);
+    pub(super) fn give(&self, writer: &mut Writer<'_>, to: &Expr, threads: usize) {
+        let [total, position] = self.slots(to.clone(), threads);
         writer.store(&total, self.total().load());
         if self.has_position() {
             writer.store(&position, self.position().load());
         }
     }
 
+    /// Combines the result with one that was given.
     pub(super) fn take(&self, writer: &mut Writer<'_>, from: &Expr, threads: usize) {
-        let [value, position] = self.slots(from.clone(), threads).map(|slot| slot.load());
+        self.merge(writer, self.slots(from.clone(), threads).map(|slot| slot.load()));
+    }
+
+    /// Replaces the result with one that was given.
+    pub(super) fn adopt(&self, writer: &mut Writer<'_>, from: &Expr, threads: usize) {
+        self.replace(writer, self.slots(from.clone(), threads).map(|slot| slot.load()));
+    }
+
+    pub(super) fn merge(&self, writer: &mut Writer<'_>, [value, position]: [Expr; 2]) {
         self.combine(writer, &self.total(), &value, &position, false);
+    }
+
+    pub(super) fn replace(&self, writer: &mut Writer<'_>, [value, position]: [Expr; 2]) {
+        writer.store(&self.total(), value);
+        if self.has_position() {
+            writer.store(&self.position(), position);
+        }
+    }
+
+    /// The total and the position of another thread of the warp.
+    pub(super) fn shuffled(&self, writer: &mut Writer<'_>, from: Shuffle, by: &Expr) -> [Expr; 2] {
+        let name = Name::from(("other", self.number));
+        let part = |(number, part): (usize, Expr)| {
+            let ty = part.ty();
+            let word = if ty.is_word() { part } else { part.to(ScalarType::I32) };
+            let taken = writer.shuffle(name.and(("", number)), word, from, by);
+            if ty.is_condition() { taken.differs(0) } else { taken }.to(ty)
+        };
+        let parts = self.total().load().parts().into_iter().enumerate();
+        let total = Expr::compose(self.scalar.into(), parts.map(part));
+        let position = match self.has_position() {
+            true => writer.shuffle(name.and("at"), self.position().load(), from, by),
+            false => nowhere(),
+        };
+        [total, position]
     }
 }

@@ -2,9 +2,9 @@
 
 use super::calls::{Named, find};
 use crate::fused::{
-    Form, FormId, FusedKernel, GuardId, Load, Operation, Ranges, ValueId, is_whole,
+    Form, FormId, FusedKernel, GuardId, Load, Operation, Ranges, Sampler, ValueId, is_whole,
 };
-use crate::{BinaryOp, Profile, Sampling, ScalarType, UnaryOp};
+use crate::{Profile, Sampling, ScalarType};
 
 /// The widest access.
 pub(super) const RUN_BYTES: usize = 16;
@@ -26,6 +26,10 @@ pub(super) struct Analysis<'a> {
     pub(super) ranges: Ranges,
     /// The nodes that the outputs need, in order.
     pub(super) used: Vec<ValueId>,
+    /// Whether each node is the same at every point, as a load of one element is too.
+    pub(super) uniform: Vec<bool>,
+    /// The nodes that are needed at each point, rather than only for each result, and not uniform.
+    pub(super) varying: Vec<ValueId>,
     /// Those of them that read memory.
     pub(super) reads: Vec<ValueId>,
     /// Whether indexes need 64 bits.
@@ -42,8 +46,20 @@ impl<'a> Analysis<'a> {
     pub(super) fn new(kernel: &'a FusedKernel, callees: &'a [Named], profile: &'a Profile) -> Self {
         let (needed, ranges) = (kernel.needed(), Ranges::of(kernel));
         let used: Vec<_> = (0..needed.len()).filter(|&id| needed[id]).collect();
+        let uniform = uniform_values(kernel);
+        let mut varying = match kernel.layout() {
+            None => used.clone(),
+            Some(_) => {
+                let reduced = kernel.reductions().into_iter();
+                let reduced = reduced.flat_map(|id| kernel.operation(id).operands()).copied();
+                let written = kernel.structure.outputs.iter().filter(|one| one.per_point);
+                kernel.cone(reduced.chain(written.map(|one| one.value)), |_| false)
+            }
+        };
+        varying.retain(|&id| !uniform[id]);
 
         let forms = kernel.forms.iter().map(|form| ranges.reach(form));
+        let forms = forms.chain(kernel.samplers.iter().map(Sampler::reach));
         let limits = kernel
             .extents
             .iter()
@@ -54,16 +70,15 @@ impl<'a> Analysis<'a> {
             .iter()
             .map(|&extent| extent.max(1) as u64)
             .product();
-        let mut reach = forms.chain(limits).fold(span, u64::max);
+        let reach = forms.chain(limits).fold(span, u64::max);
 
         let (mut reads, mut cost, mut read_bytes) = (Vec::new(), 0, 0);
-        for &id in &used {
+        for &id in &varying {
             let node = &kernel.structure.instructions[id];
             let loads = match &node.operation {
                 Operation::Load(_) => 1,
                 Operation::Sample(sample) => {
                     let sampler = &kernel.samplers[sample.sampler];
-                    reach = reach.max(sampler.reach());
                     if !profile.has_f64 && sample.sampling != Sampling::Linear {
                         cost += SOFT_ENTRY_COST * sampler.matrix.len();
                     }
@@ -76,13 +91,13 @@ impl<'a> Analysis<'a> {
                 }
                 Operation::Call(call) => {
                     cost += find(callees, call).code.cost;
-                    0
+                    continue;
                 }
                 _ => 0,
             };
             reads.extend((loads > 0).then_some(id));
             read_bytes += loads * node.element.size().max(4);
-            cost += (weight(&node.operation) + 4 * loads) * node.element.parts().1.pow(2).min(4);
+            cost += (node.operation.weight() + 4 * loads) * node.element.parts().1.pow(2).min(4);
         }
         Self {
             kernel,
@@ -90,11 +105,21 @@ impl<'a> Analysis<'a> {
             profile,
             ranges,
             used,
+            uniform,
+            varying,
             reads,
             wide: reach >= NARROW,
             large: kernel.points() >= SMALL_POINTS * profile.compute_units,
             cost,
             read_bytes,
+        }
+    }
+
+    /// The analysis of a kernel that does some of this one's work, in the same unit.
+    pub(super) fn of_part(&self, kernel: &'a FusedKernel) -> Self {
+        Self {
+            wide: self.wide,
+            ..Self::new(kernel, self.callees, self.profile)
         }
     }
 
@@ -117,6 +142,21 @@ impl<'a> Analysis<'a> {
     pub(super) fn addresses(&self) -> impl Iterator<Item = (ValueId, &'a Form)> {
         let address = |&node: &ValueId| Some((node, &self.kernel.forms[self.load(node)?.address]));
         self.reads.iter().filter_map(address)
+    }
+
+    /// The size and the address of each store that a staged kernel makes at every point.
+    pub(super) fn stores(&self) -> impl Iterator<Item = (usize, FormId)> {
+        let outputs = self.kernel.structure.outputs.iter();
+        let sizes = (outputs.filter(|one| one.per_point)).map(|one| self.kernel.element(one.value).size());
+        sizes.filter_map(|size| Some((size, self.kernel.layout()?)))
+    }
+
+    /// Whether threads that follow an axis waste little of any load or store.
+    pub(super) fn all_run_along(&self, axis: usize) -> bool {
+        let stores = self.stores().map(|(_, layout)| &self.kernel.forms[layout]);
+        let mut all = self.addresses().map(|(_, address)| address).chain(stores);
+        self.addresses().count() == self.reads.len()
+            && all.all(|address| address.step(axis) == 0 || self.axes_by_step(address).first() == Some(&axis))
     }
 
     /// The axes along which an address moves, from the shortest step to the longest.
@@ -165,6 +205,19 @@ impl<'a> Analysis<'a> {
         stored: &[usize],
         tail: bool,
     ) -> usize {
+        let most = [16, 8, 4, 2].into_iter().find(|&width| self.affords(width));
+        self.widest_run(axis, reads, stored, tail, most.unwrap_or(1))
+    }
+
+    /// The same as [`run_width`](Self::run_width), for a thread that can afford `most` points.
+    pub(super) fn widest_run(
+        &self,
+        axis: usize,
+        reads: &[ValueId],
+        stored: &[usize],
+        tail: bool,
+        most: usize,
+    ) -> usize {
         let fits = |&width: &usize| {
             let runs = Runs::new(self.kernel, axis, width);
             let movable = |size: usize| size.is_power_of_two() && size * width <= RUN_BYTES;
@@ -177,7 +230,8 @@ impl<'a> Analysis<'a> {
                 })
             };
             (tail || self.kernel.extent(axis).is_multiple_of(width as u64))
-                && self.affords(width)
+                && width <= most
+                && (self.stores()).all(|(size, layout)| movable(size) && runs.count_up(layout))
                 && stored.iter().all(|&size| movable(size))
                 && reads.iter().all(readable)
         };
@@ -189,18 +243,21 @@ impl<'a> Analysis<'a> {
     }
 }
 
-fn weight(operation: &Operation) -> usize {
-    use {BinaryOp as B, UnaryOp as U};
-    match operation {
-        Operation::Zero | Operation::Parameter(_) | Operation::Lane(..) | Operation::Vector(_) => 0,
-        Operation::Random(..) => 100,
-        Operation::Gather(_) => 30,
-        Operation::Sample(_) | Operation::Binary(B::Div | B::Rem | B::Hypot, _) => 20,
-        Operation::Binary(B::Pow | B::Atan2, _) => 60,
-        Operation::Unary(U::Neg | U::Abs | U::Sign | U::Not | U::Real | U::Imag | U::Conj, _) => 1,
-        Operation::Unary(..) => 30,
-        _ => 1,
+fn uniform_values(kernel: &FusedKernel) -> Vec<bool> {
+    let mut uniform = Vec::<bool>::with_capacity(kernel.structure.instructions.len());
+    // Where there is no point, there may be no element to load.
+    let has_points = kernel.points() > 0;
+    for instruction in &kernel.structure.instructions {
+        let stays = match &instruction.operation {
+            Operation::Load(load) => {
+                has_points && load.guard.is_none() && kernel.forms[load.address].significant_steps().is_empty()
+            }
+            operation => !operation.uses_coordinates(),
+        };
+        let operands = instruction.operation.operands();
+        uniform.push(stays && operands.iter().all(|&operand| uniform[operand]));
     }
+    uniform
 }
 
 /// How indexes behave within runs of `width` points along an axis that start at multiples of it.

@@ -4,7 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::writer::{Counter, Scope, Unrolled, Writer};
 use crate::fused::ValueId;
-use crate::thread::{Build, Expr, Memory, Place, Space, Type};
+use crate::launch::Buffer;
+use crate::thread::{Build, Expr, Memory, Name, Place, Space, Type};
 
 /// A thread's items, each a run of points.
 #[derive(Clone)]
@@ -77,6 +78,69 @@ impl Writer<'_> {
     pub(super) fn each_lane(&mut self, items: &Items, inside: impl FnOnce(&mut Self)) {
         self.scope = items.scope(Some(items.lanes()));
         self.unroll(items.lanes(), inside);
+    }
+
+    /// Adds `compute` for each live point, and stores the outputs with these numbers at the layout
+    /// of a staged kernel, where `condition` holds. Each item makes the loads `late` as it starts.
+    pub(super) fn each_point(
+        &mut self,
+        items: &Items,
+        late: &[ValueId],
+        (outputs, condition): (&[usize], Option<Expr>),
+        compute: impl FnOnce(&mut Self),
+    ) {
+        self.each_live_item(items, |writer| {
+            let alone = Items { count: 1, variables: Vec::new(), live: Expr::truth(true), ..items.clone() };
+            writer.read_ahead(&alone, late);
+            let runs = writer.compute_runs(items, outputs, compute);
+            let Some(layout) = writer.kernel.layout().filter(|_| !runs.is_empty()) else {
+                return;
+            };
+            writer.scope = items.scope(None);
+            let store = |writer: &mut Self| {
+                let position = writer.form(layout);
+                writer.store_runs(items, outputs, runs, &position);
+            };
+            match condition {
+                Some(condition) => writer.when(condition, store),
+                None => writer.block(None, store),
+            }
+        });
+    }
+
+    /// Adds `compute` for each point of the current item, and gathers each output's run in registers.
+    pub(super) fn compute_runs(
+        &mut self,
+        items: &Items,
+        outputs: &[usize],
+        compute: impl FnOnce(&mut Self),
+    ) -> Vec<Expr> {
+        let kernel = self.kernel;
+        let value = |number: usize| kernel.structure.outputs[number].value;
+        if items.width == 1 {
+            self.each_lane(items, compute);
+            return outputs.iter().map(|&number| self.value(value(number))).collect();
+        }
+        let declare = |&number: &usize| {
+            let ty = Type::run(kernel.element(value(number)), items.width);
+            self.declare(Memory::fixed(Name::from(("out", number)).and("run"), ty, Space::Private, &[]))
+        };
+        let runs = Vec::from_iter(outputs.iter().map(declare));
+        self.each_lane(items, |writer| {
+            compute(writer);
+            for (run, &number) in runs.iter().zip(outputs) {
+                writer.store(&items.lane(run), writer.value(value(number)));
+            }
+        });
+        runs.iter().map(Place::load).collect()
+    }
+
+    pub(super) fn store_runs(&mut self, items: &Items, outputs: &[usize], runs: Vec<Expr>, position: &Expr) {
+        for (&number, run) in outputs.iter().zip(runs) {
+            let element = self.kernel.element(self.kernel.structure.outputs[number].value);
+            let buffer = self.output(element, Buffer::Output(number));
+            self.store(&buffer.run(position, items.width), run);
+        }
     }
 
     /// Holds these reads for every item. A lone point reads as it goes instead.

@@ -9,8 +9,7 @@ use super::arguments::Grid;
 use super::items::Items;
 use super::tile::{Tile, choose, columns_after, row_width, stored_sizes};
 use super::writer::{Counter, Unrolled, Writer, index};
-use crate::launch::Buffer;
-use crate::thread::{Build, Expr, Memory, Rounds, Space, Type};
+use crate::thread::{Build, Expr, Memory, Rounds, Space};
 
 /// The bytes that each thread of a flat entry should have on their way from memory.
 const BYTES_IN_FLIGHT: usize = 32;
@@ -186,32 +185,9 @@ fn turn(writer: &mut Writer<'_>, tile: &Tile, turned: &Items) {
 
 /// Computes each item and stores it at `position` of the outputs.
 fn store(writer: &mut Writer<'_>, items: &Items, position: &Expr) {
-    let kernel = writer.kernel;
-    let (mut places, mut values) = (Vec::new(), Vec::new());
-    for (number, output) in kernel.structure.outputs.iter().enumerate() {
-        let buffer = writer.output(kernel.element(output.value), Buffer::Output(number));
-        places.push(buffer.run(position, items.width));
-        values.push(writer.value(output.value));
-    }
+    let outputs = Vec::from_iter(0..writer.kernel.structure.outputs.len());
     writer.each_live_item(items, |writer| {
-        // A run is gathered in registers, and then stored at once.
-        let mut runs = places.clone();
-        for run in &mut runs {
-            if let ty @ Type::Run(..) = run.ty() {
-                let name = run.memory().name.and("run");
-                *run = writer.declare(Memory::fixed(name, ty, Space::Private, &[]));
-            }
-        }
-        writer.each_lane(items, |writer| {
-            writer.define_varying_values();
-            for (run, value) in runs.iter().zip(values) {
-                writer.store(&items.lane(run), value);
-            }
-        });
-        if items.width > 1 {
-            for (place, run) in places.iter().zip(runs) {
-                writer.store(place, run.load());
-            }
-        }
+        let runs = writer.compute_runs(items, &outputs, Writer::define_varying_values);
+        writer.store_runs(items, &outputs, runs, position);
     });
 }

@@ -27,17 +27,21 @@
 //! have the same source.
 //!
 //! Each module uses only those before it: `analysis`, `arguments`, `writer`, `indexes`, `sample`,
-//! `calls`, `values`, `items`; then `tile` and `map`, or `accumulator`, `teams` and `reduce`.
+//! `calls`, `accumulator`, `values`, `items`; then `tile` and `map`, or `teams`, `combine`, `reduce`
+//! and `rows`; and last `entries`, which chooses among them.
 
 mod accumulator;
 mod analysis;
 mod arguments;
 mod calls;
+mod combine;
+mod entries;
 mod indexes;
 mod items;
 mod map;
 mod piece;
 mod reduce;
+mod rows;
 mod sample;
 mod teams;
 mod tile;
@@ -46,12 +50,12 @@ mod writer;
 
 use self::analysis::Analysis;
 pub(crate) use self::analysis::NARROW;
+use self::entries::Entries;
 pub(crate) use self::piece::{PieceFunction, piece_functions};
-use self::writer::Writer;
 pub(crate) use self::writer::{input_name, value_name};
 use crate::error::{Result, unsupported};
 use crate::fused::FusedKernel;
-use crate::launch::{Buffer, Launch};
+use crate::launch::Launch;
 use crate::thread::Unit;
 use crate::{Profile, ScalarType};
 
@@ -82,28 +86,8 @@ pub fn schedule(kernel: &FusedKernel, profile: &Profile) -> Result<Scheduled> {
         return Err(unsupported(message));
     }
 
-    let mut writer = Writer::new(&analysis, Buffer::Input);
-    writer.define_uniform_values();
-    let (grid, second) = match kernel.kept() == kernel.domain.len() {
-        true => (map::write(&mut writer), None),
-        false => reduce::write(&mut writer, true),
-    };
-    let mut entries = vec![writer.finish("compute", grid)?];
-
-    let mut scratch = Vec::new();
-    if let Some(kernel) = second {
-        let inputs = kernel.structure.inputs.iter();
-        scratch.extend(inputs.map(|input| input.size() as u64 * kernel.points()));
-        let analysis = Analysis {
-            wide: analysis.wide,
-            ..Analysis::new(&kernel, &[], profile)
-        };
-        let mut writer = Writer::new(&analysis, Buffer::Scratch);
-        let (grid, _) = reduce::write(&mut writer, false);
-        entries.push(writer.finish("finish", grid)?);
-    }
-
-    let (entries, mut launches): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+    let Entries { list, scratch } = Entries::of(&analysis)?;
+    let (entries, mut launches): (Vec<_>, Vec<_>) = list.into_iter().unzip();
     launches.retain(|launch| launch.groups[0] > 0);
     let index = analysis.index_type();
     let called = callees.into_iter().map(|callee| callee.function);

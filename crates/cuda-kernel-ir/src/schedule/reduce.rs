@@ -5,26 +5,30 @@
 //! the reduced axes (*rows*), or across the results (*columns*). If that gives too few groups, the
 //! values are cut into chunks, and a second entry reduces the chunks' results. No step is atomic,
 //! so the order of combination is fixed.
+//!
+//! A staged kernel comes here if no point needs a result. It may then store at every point as it
+//! goes, and the member that ends up with the results computes the other outputs from them.
 
 use super::accumulator::Accumulator;
 use super::arguments::Grid;
+use super::combine::gather_result;
 use super::items::Items;
 use super::teams::{PATCH, Teams, divide};
 use super::writer::{Counter, Unrolled, Writer, index};
 use crate::ScalarType;
-use crate::fused::{Form, FusedKernel, Load, Operation, Output};
+use crate::fused::{FusedKernel, Load, Operation, Output, Pass};
 use crate::launch::Buffer;
-use crate::thread::{Build, Expr, Name, Operator, Rounds, Type, Unroll};
+use crate::thread::{Build, Expr, Name, Rounds, Type, Unroll};
 
 /// Builds the entry. If it leaves a result for each chunk, also returns the kernel that ends them.
-pub(super) fn write(writer: &mut Writer<'_>, may_cut: bool) -> (Grid, Option<FusedKernel>) {
+pub(super) fn write(writer: &mut Writer<'_>, may_cut: bool) -> (Grid, Option<Pass>) {
     let teams = divide(writer.analysis, may_cut);
     let accumulators = Accumulator::all(writer.kernel, teams.widths().0);
     place_thread(writer, &teams);
     accumulators.iter().for_each(|one| one.start(writer));
     let items = accumulate(writer, &teams, &accumulators);
     if teams.threads > 1 {
-        combine_team(writer, &teams, &accumulators);
+        gather_result(writer, &teams, &Vec::from_iter(&accumulators));
     }
     store(writer, &teams, &accumulators, items);
     let grid = Grid {
@@ -77,18 +81,18 @@ fn accumulate(writer: &mut Writer<'_>, teams: &Teams, accumulators: &[Accumulato
     let end = k.ge(&results).select(Expr::whole(Type::Index, 0), end);
     let end = writer.define("end", end);
 
+    let outputs = &kernel.structure.outputs;
+    let written = Vec::from_iter((0..outputs.len()).filter(|&number| outputs[number].per_point));
     let batch = |writer: &mut Writer<'_>, items: &Items| {
         writer.held.clear();
         writer.read_ahead(items, &writer.analysis.reads);
         accumulators.iter().for_each(|one| one.start_batch(writer));
         let position = Unrolled::lanes(along.min(items.width)).advance(r.clone(), 1);
-        writer.each_live_item(items, |writer| {
-            writer.each_lane(items, |writer| {
-                writer.define_varying_values();
-                for one in accumulators {
-                    one.add_point(writer, &position, teams.strip_row.is_none());
-                }
-            });
+        writer.each_point(items, &[], (&written, None), |writer| {
+            writer.define_varying_values();
+            for one in accumulators {
+                one.add_point(writer, &position, teams.strip_row.is_none());
+            }
         });
         accumulators.iter().for_each(|one| one.end_batch(writer));
     };
@@ -148,42 +152,16 @@ fn in_strip(
     ]
 }
 
-/// Leaves each team's result with its first member. No slot is written twice, so one barrier a
-/// level is enough.
-fn combine_team(writer: &mut Writer<'_>, teams: &Teams, accumulators: &[Accumulator]) {
-    let (threads, lanes) = (teams.threads, Unrolled::lanes(teams.widths().0));
-    let [thread, member] = ["thread", "member"].map(index);
-    for one in accumulators {
-        one.declare_shared(writer, threads);
+/// Where the result that is number `counted` lies in an output.
+pub(super) fn result_position(writer: &mut Writer<'_>, teams: &Teams, counted: Expr) -> Expr {
+    if teams.kept.is_sorted() {
+        return counted;
     }
-    let levels = Rounds {
-        counter: "gap".into(),
-        start: index("team") / 2,
-        condition: index("gap").gt(0),
-        step: (Operator::Div, Expr::whole(Type::Index, 2)),
-        unroll: Unroll::Freely,
-    };
-    writer.count(levels, |writer, gap| {
-        let partner = match teams.columns {
-            true => thread + &gap * index("teams"),
-            false => thread + &gap,
-        };
-        writer.when((&member - &gap).lt(&gap), |writer| {
-            writer.unroll(lanes, |writer| {
-                accumulators
-                    .iter()
-                    .for_each(|one| one.give(writer, threads));
-            });
-        });
-        writer.barrier();
-        writer.when(member.lt(gap), |writer| {
-            writer.unroll(lanes, |writer| {
-                accumulators
-                    .iter()
-                    .for_each(|one| one.take(writer, &partner, threads));
-            });
-        });
-    });
+    let mut at = writer.coordinate(0);
+    for axis in 1..teams.kept.len() {
+        at = at * writer.extent(axis) + writer.coordinate(axis);
+    }
+    at
 }
 
 fn store(writer: &mut Writer<'_>, teams: &Teams, accumulators: &[Accumulator], items: Items) {
@@ -191,17 +169,14 @@ fn store(writer: &mut Writer<'_>, teams: &Teams, accumulators: &[Accumulator], i
     let items = Items { width, ..items };
     let [k, chunk, member, results] = ["k", "chunk", "member", "results"].map(index);
     let one_result = |writer: &mut Writer<'_>| {
-        let mut at = items.lanes().advance(k.clone(), 1);
-        if !teams.kept.is_sorted() {
-            at = writer.coordinate(0);
-            for axis in 1..teams.kept.len() {
-                at = at * writer.extent(axis) + writer.coordinate(axis);
-            }
-        }
+        let mut at = result_position(writer, teams, items.lanes().advance(k.clone(), 1));
         if cut && teams.columns {
             at = chunk * &results + at;
         } else if cut {
             at = at * index("chunks") + chunk;
+        } else if writer.kernel.layout().is_some() {
+            writer.result_lanes = width;
+            return store_computed(writer, &at);
         }
         let mut scratch = (0..).map(Buffer::Scratch);
         for (number, one) in accumulators.iter().enumerate() {
@@ -221,39 +196,74 @@ fn store(writer: &mut Writer<'_>, teams: &Teams, accumulators: &[Accumulator], i
     });
 }
 
-/// The kernel that reduces the chunks' results, from the buffers that [`store`] fills.
-fn second_round(first: &FusedKernel, teams: &Teams, accumulators: &[Accumulator]) -> FusedKernel {
-    let (results, chunks) = (first.count(&teams.kept), teams.chunks);
-    let mut kernel = FusedKernel::default();
-    kernel.domain.extend([results as usize, chunks as usize]);
-    kernel.structure.reduced_axes = 1;
-    let steps = match teams.columns {
-        true => vec![1, results as i64],
-        false => vec![if results > 1 { chunks as i64 } else { 0 }, 1],
-    };
-    let address = kernel.push_form(Form {
-        offset: 0,
-        steps: steps.into(),
-    });
-    for one in accumulators {
-        let mut load = |scalar: ScalarType| {
-            let input = kernel.structure.inputs.len();
-            kernel.structure.inputs.push(scalar.into());
-            let load = Load {
-                input,
-                address,
-                guard: None,
-                padding: None,
-            };
-            kernel.push(scalar.into(), Operation::Load(load))
-        };
-        let value = load(one.scalar);
-        let position = one.has_position().then(|| load(ScalarType::I64));
-        kernel.structure.outputs.push(Output {
-            value,
-            reduction: Some(one.op),
-            position,
-        });
+/// Computes what a staged kernel makes of its results, and stores that.
+fn store_computed(writer: &mut Writer<'_>, at: &Expr) {
+    let (analysis, kernel) = (writer.analysis, writer.kernel);
+    let outputs = kernel.structure.outputs.iter().enumerate();
+    let outputs = outputs.filter(|(_, output)| !output.per_point);
+    let reduces = |value| matches!(kernel.operation(value), Operation::Reduce(..));
+    writer.held.clear();
+    for value in kernel.cone(outputs.clone().map(|(_, output)| output.value), reduces) {
+        if !analysis.uniform[value] {
+            writer.define_value(value);
+        }
     }
-    kernel
+    for (number, output) in outputs {
+        let buffer = writer.output(kernel.element(output.value), Buffer::Output(number));
+        writer.store(&buffer.at(at), writer.value(output.value));
+    }
+}
+
+/// The pass that reduces the chunks' results, from the buffers that [`store`] fills. It is the first
+/// with the chunks for its reduced axis, and with loads of those buffers before all else.
+fn second_round(first: &FusedKernel, teams: &Teams, accumulators: &[Accumulator]) -> Pass {
+    let (results, chunks) = (first.count(&teams.kept) as i64, teams.chunks as i64);
+    let is_staged = first.layout().is_some();
+    let mut kernel = if is_staged { first.clone() } else { FusedKernel::default() };
+    if is_staged {
+        kernel.drop_reduced_axes();
+    } else {
+        kernel.domain.push(results as usize);
+    }
+    let axis = kernel.domain.len();
+    kernel.insert_axis(axis, chunks as usize);
+    kernel.structure.reduced_axes = 1;
+    let mut address = kernel.row_address();
+    let apart = if teams.columns { 1 } else if results > 1 { chunks } else { 0 };
+    address.steps.iter_mut().for_each(|step| *step *= apart);
+    address.steps[axis] = if teams.columns { results } else { 1 };
+    let address = kernel.push_form(address);
+
+    let mut inputs = Vec::from_iter((0..kernel.structure.inputs.len()).map(Buffer::Input));
+    let mut later = std::mem::take(&mut kernel.structure.instructions);
+    let mut load = |scalar: ScalarType| {
+        let load = Load { input: inputs.len(), address, guard: None, padding: None };
+        kernel.structure.inputs.push(scalar.into());
+        let value = kernel.push(scalar.into(), Operation::Load(load));
+        inputs.push(Buffer::Scratch(value));
+        value
+    };
+    let partial = |one: &Accumulator| (load(one.scalar), one.has_position().then(|| load(ScalarType::I64)));
+    let partials = Vec::from_iter(accumulators.iter().map(partial));
+
+    let (structure, mut outputs) = (&mut kernel.structure, Vec::new());
+    let shift = structure.instructions.len();
+    let operands = later.iter_mut().flat_map(|one| one.operation.operands_mut());
+    operands.for_each(|operand| *operand += shift);
+    for (number, output) in std::mem::take(&mut structure.outputs).into_iter().enumerate() {
+        if !output.per_point {
+            structure.outputs.push(Output::new(output.value + shift, None));
+            outputs.push(Buffer::Output(number));
+        }
+    }
+    for (one, (value, position)) in accumulators.iter().zip(partials) {
+        if is_staged {
+            later[one.number].operation = Operation::Reduce(one.op, [value, position.unwrap_or(value)]);
+        } else {
+            structure.outputs.push(Output { position, ..Output::new(value, Some(one.op)) });
+            outputs.push(Buffer::Output(one.number));
+        }
+    }
+    structure.instructions.extend(later);
+    Pass { kernel, inputs, outputs }
 }

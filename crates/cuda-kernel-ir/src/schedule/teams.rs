@@ -59,14 +59,16 @@ impl Teams {
 }
 
 /// Orders the axes by how the loads run, and says whether to work by columns.
-fn orient(analysis: &Analysis<'_>, keep_positions: bool) -> (Vec<usize>, Vec<usize>, bool) {
+pub(super) fn orient(analysis: &Analysis<'_>, keep_positions: bool) -> (Vec<usize>, Vec<usize>, bool) {
     let kernel = analysis.kernel;
     let mut kept: Vec<_> = (0..kernel.kept()).collect();
     let mut reduced: Vec<_> = (kernel.kept()..kernel.domain.len()).collect();
     // What it costs to have neighbouring threads follow an axis: the bytes between their reads.
     let waste = |axis: usize| -> u64 {
-        let gaps = analysis.addresses().map(|(node, address)| {
-            let size = kernel.element(node).size() as u64;
+        let loads = (analysis.addresses()).map(|(node, address)| (kernel.element(node).size(), address));
+        let stores = (analysis.stores()).map(|(size, layout)| (size, &kernel.forms[layout]));
+        let gaps = loads.chain(stores).map(|(size, address)| {
+            let size = size as u64;
             address
                 .step(axis)
                 .unsigned_abs()
@@ -114,9 +116,8 @@ fn crossing_axis(analysis: &Analysis<'_>, followed: usize) -> Option<usize> {
 
 pub(super) fn divide(analysis: &Analysis<'_>, may_cut: bool) -> Teams {
     let (kernel, profile) = (analysis.kernel, analysis.profile);
-    let keep_positions = Accumulator::all(kernel, 1)
-        .iter()
-        .any(Accumulator::has_position);
+    let accumulators = Accumulator::all(kernel, 1);
+    let keep_positions = accumulators.iter().any(Accumulator::has_position);
     let (kept, reduced, columns) = orient(analysis, keep_positions);
     let (results, values) = (kernel.count(&kept), kernel.count(&reduced));
     let axis = if columns {
@@ -129,11 +130,7 @@ pub(super) fn divide(analysis: &Analysis<'_>, may_cut: bool) -> Teams {
     let strip_row = reduced.iter().position(|&axis| Some(axis) == crossing);
     let strip_row = strip_row.map(|position| kernel.count(&reduced[position + 1..]));
 
-    let sizes = kernel
-        .structure
-        .outputs
-        .iter()
-        .map(|output| kernel.element(output.value).size());
+    let sizes = accumulators.iter().map(|one| one.scalar.size());
     let sizes: Vec<_> = sizes.filter(|_| columns).collect();
     let width = analysis.run_width(
         axis,
@@ -180,7 +177,9 @@ pub(super) fn divide(analysis: &Analysis<'_>, may_cut: bool) -> Teams {
     let wanted = profile.compute_units * GROUPS_PER_UNIT / tiles.max(1);
     let cut = may_cut && results > 0 && wanted >= 3 && rounds >= 4 * BATCHES_PER_CHUNK;
     let rounds_each = if cut {
-        rounds.div_ceil(wanted).max(BATCHES_PER_CHUNK)
+        // Shorter chunks are better than idle compute units.
+        let least = (rounds * tiles / profile.compute_units).clamp(1, BATCHES_PER_CHUNK);
+        rounds.div_ceil(wanted).max(least)
     } else {
         rounds.max(1)
     };

@@ -1,5 +1,6 @@
 //! The kernel's instructions at the current point.
 
+use super::accumulator::Accumulator;
 use super::writer::{Writer, value_name};
 use crate::fused::{Gather, Load, Operation, ValueId};
 use crate::launch::{Access, Buffer};
@@ -9,23 +10,21 @@ use crate::{ElementType, ScalarType, report};
 impl Writer<'_> {
     /// Defines every value that is the same at all points.
     pub(super) fn define_uniform_values(&mut self) {
-        self.define_values(true);
-    }
-
-    /// Defines every value that varies from point to point.
-    pub(super) fn define_varying_values(&mut self) {
-        self.define_values(false);
-    }
-
-    fn define_values(&mut self, uniform: bool) {
         for &node in &self.analysis.used {
-            if self.kernel.is_uniform(node) == uniform {
+            if self.analysis.uniform[node] {
                 self.define_value(node);
             }
         }
     }
 
-    fn define_value(&mut self, id: ValueId) {
+    /// Defines every value that varies from point to point.
+    pub(super) fn define_varying_values(&mut self) {
+        for &node in &self.analysis.varying {
+            self.define_value(node);
+        }
+    }
+
+    pub(super) fn define_value(&mut self, id: ValueId) {
         let (name, element) = (value_name(self.kernel, id), self.kernel.element(id));
         let value = match *self.kernel.operation(id) {
             Operation::Parameter(number) => {
@@ -54,6 +53,7 @@ impl Writer<'_> {
             Operation::MulAdd([a, b, c]) => self.value(a).mul_add(&self.value(b), &self.value(c)),
             Operation::Cast(a) => self.value(a).cast(element.scalar),
             Operation::Select([a, b, c]) => self.value(a).select(self.value(b), self.value(c)),
+            Operation::Reduce(..) => Accumulator::result(self.kernel, id, self.result_lanes),
             Operation::Lane(vector, lane) => self.value(vector).part(lane),
             Operation::Vector(ref lanes) => {
                 Expr::compose(element, lanes.iter().map(|&lane| self.value(lane)))

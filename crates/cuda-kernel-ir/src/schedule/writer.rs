@@ -104,6 +104,8 @@ pub(super) struct Writer<'a> {
     pub(super) held: FxHashMap<ValueId, Place>,
     /// The first form that had these steps. Later ones share its arguments, and so its arithmetic.
     pub(super) step_owners: FxHashMap<&'a [i64], FormId>,
+    /// The results of each reduction that the thread keeps side by side.
+    pub(super) result_lanes: usize,
     input: fn(usize) -> Buffer,
     body: Vec<Statement>,
 }
@@ -124,6 +126,7 @@ impl<'a> Writer<'a> {
             scope: Scope::default(),
             held: FxHashMap::default(),
             step_owners: FxHashMap::default(),
+            result_lanes: 1,
             input,
             body: Vec::new(),
         };

@@ -104,7 +104,10 @@ impl Backend for CpuBackend {
     ) -> Result<()> {
         let inputs: SmallVec<[_; 8]> = inputs.iter().map(|input| contents(input)).collect();
         let mut outputs: SmallVec<[_; 2]> = outputs.iter_mut().map(contents_mut).collect();
-        kernel::run(kernel, &inputs, &mut outputs)
+        match kernel.structure.staging {
+            None => kernel::run(kernel, &inputs, &mut outputs),
+            Some(_) => kernel::run_staged(kernel, &inputs, &mut outputs, &self.pool),
+        }
     }
 
     fn run_job(&self, job: &Job, inputs: &[&Storage], outputs: &mut [Storage]) -> Result<()> {

@@ -15,6 +15,7 @@ mod register;
 mod sample;
 mod schedule;
 mod segments;
+mod staged;
 mod strided;
 #[cfg(test)]
 mod tests;
@@ -24,10 +25,12 @@ use smallvec::SmallVec;
 
 use self::machine::{Machine, OutputBuffer};
 use self::schedule::Schedule;
+pub(super) use self::staged::run as run_staged;
 pub(super) use self::strided::copy_box;
 use super::parallel::for_ranges;
 use crate::error::Result;
 
+/// Runs a kernel that is not staged.
 pub(super) fn run(kernel: &FusedKernel, inputs: &[&[u8]], outputs: &mut [&mut [u8]]) -> Result<()> {
     let schedule = Schedule::new(kernel, inputs)?;
     let outputs = outputs.iter_mut().zip(&kernel.structure.outputs);

@@ -186,6 +186,8 @@ fn find_loop(kernel: &FusedKernel, instruction: &Instruction) -> Result<Option<O
         // No array has vectors for elements.
         _ if instruction.element.lanes() > 1 => None,
         Operation::Lane(..) | Operation::Vector(_) => None,
+        // A staged kernel is split before it comes here.
+        Operation::Reduce(..) => None,
         Operation::Zero
         | Operation::Parameter(_)
         | Operation::Index(_)
