@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use cuda_kernel_ir::fused::{Form, FusedKernel, Load, Operation, Output, ValueId};
+use cuda_kernel_ir::fused::{Form, FusedKernel, Instruction, Load, Operation, Output, ValueId};
 use smallvec::SmallVec;
 
 use super::checkpoint;
@@ -154,7 +154,18 @@ impl<'a> Direct<'a> {
                 operation
             }
         };
-        let value = self.kernel.push(expr.element.into(), operation);
+        let element = expr.element.into();
+        // Only an operation on earlier values can be written twice, and never the root.
+        let is_same = |one: &Instruction| one.operation == operation && one.element == element;
+        if !is_root
+            && let Some(&operand) = operation.operands().iter().max()
+            && let Some(after) = self.kernel.structure.instructions[operand + 1..].iter().position(is_same)
+        {
+            let same = operand + 1 + after;
+            self.generations[same] = self.generations[same].max(generation);
+            return Some(same);
+        }
+        let value = self.kernel.push(element, operation);
         self.nodes[value] = expr.address();
         self.generations[value] = generation;
         Some(value)
@@ -214,6 +225,7 @@ mod tests {
             for array in [
                 constant.exp(),
                 (&a * &a + &a).tanh(),
+                a.exp() * a.exp(),
                 1.0 - chosen.cast::<u8>().cast::<f32>(),
             ] {
                 let Work::Kernel(scheduled) =

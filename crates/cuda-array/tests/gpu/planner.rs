@@ -16,6 +16,12 @@ fn loops_without_eval_match_the_cpu() -> Outcome {
     Ok(programs::loops_without_eval(&ArrayDevice::cuda(0)?, 0..2)?)
 }
 
+fn programs_of_rows_match_the_cpu() -> Outcome {
+    let device = ArrayDevice::cuda(0)?;
+    programs::rows::check(&device, programs::rows::SMALL, 0..16)?;
+    Ok(programs::rows::check(&device, programs::rows::LARGE, 0..24)?)
+}
+
 fn a_median_network_takes_few_kernels() -> Outcome {
     Ok(programs::median_networks(&ArrayDevice::cuda(0)?)?)
 }
@@ -92,6 +98,7 @@ fn a_loop_of_eval_into_keeps_its_state_unless_it_is_captured() -> Outcome {
 register!(needs: [Gpu, Nvrtc, Cufft, Cublas];
     long_expressions_match_the_cpu,
     loops_without_eval_match_the_cpu,
+    programs_of_rows_match_the_cpu,
     a_median_network_takes_few_kernels,
     a_recurrence_of_two_values_takes_full_kernels,
     a_loop_without_eval_compiles_four_kernels,

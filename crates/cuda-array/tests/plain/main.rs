@@ -27,6 +27,7 @@ mod parts;
 #[path = "../programs/mod.rs"]
 mod programs;
 mod ranges;
+mod rows;
 mod tally;
 mod tracing;
 

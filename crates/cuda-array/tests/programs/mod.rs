@@ -3,6 +3,8 @@
 //!
 //! All elements are small whole numbers, so the two agree exactly.
 
+pub(crate) mod rows;
+
 use std::ops::Range;
 
 use cuda_array::{Array, ArrayDevice, Keep, Mode, Result, Sampling, Slice, eval_all};
