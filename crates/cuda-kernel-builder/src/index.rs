@@ -102,6 +102,7 @@ impl<'k> Index<'k> {
             let mut fused = self.builder.fused.borrow_mut();
             let coordinate = fused.domain.len() + fused.structure.quotients.len();
             fused.structure.quotients.push(Quotient {
+                fold: None,
                 dividend: self.form,
             });
             fused.divisors.push(divisor as i64);

@@ -1,10 +1,12 @@
-//! What lies beyond an array's edges. Padding and sampling read it by a gather.
+//! What lies beyond an array's edges. Padding that is shorter than the array is a view. Longer
+//! padding, and sampling, read it by a gather.
 
 use cuda_kernel_ir::ScalarType::{F64, I64};
+use cuda_kernel_ir::fused::Fold;
 use cuda_kernel_ir::types::is_half;
 use cuda_kernel_ir::{BinaryOp, CompareOp, Sampling, Scalar, UnaryOp};
 
-use super::Expr;
+use super::{Expr, Extension, Op};
 use crate::error::{Result, require};
 use crate::shape::dense_steps;
 
@@ -62,14 +64,24 @@ impl Expr {
 
     pub(crate) fn pad_with(&self, widths: &[(usize, usize)], boundary: Boundary) -> Result<Self> {
         let zeros = self.pad(widths, Scalar::zero(self.element))?;
-        if boundary == Boundary::Zero || zeros.len == self.len {
-            return Ok(zeros);
-        }
+        let fold = match boundary {
+            _ if zeros.len == self.len => return Ok(zeros),
+            Boundary::Zero => return Ok(zeros),
+            Boundary::Nearest => Fold::Nearest,
+            Boundary::Reflect => Fold::Reflect,
+            Boundary::Mirror => Fold::Mirror,
+            Boundary::Wrap => Fold::Wrap,
+        };
         require!(
             self.len > 0,
             "pad_with: shape {:?} has no elements to continue",
             self.shape
         );
+        let mut axes = widths.iter().zip(&self.shape);
+        if axes.all(|(&(before, after), &len)| before.max(after) < len) {
+            let origin = widths.iter().map(|&(before, _)| before as i64).collect();
+            return Ok(self.derive(&zeros.shape, Op::Extend(Extension { origin, fold }.into())));
+        }
         let (shape, steps) = (&zeros.shape, dense_steps(&self.shape));
         let mut address: Option<Self> = None;
         for (axis, &(before, after)) in widths.iter().enumerate() {

@@ -1,21 +1,25 @@
 //! Filters over small windows.
 //!
-//! A filter pads its input once, by a gather, and combines shifted slices of that. Those are views,
-//! so the arithmetic fuses with whatever comes after.
+//! A filter pads its input and combines shifted slices of that, its *taps*. Those are views, so the
+//! arithmetic fuses with whatever comes after. One that is separable takes its axes in turn.
 
 use cuda_kernel_ir::jobs::ScanOp;
 use cuda_kernel_ir::types::is_half;
 use cuda_kernel_ir::{BinaryOp, CompareOp, ReduceOp, Scalar, UnaryOp};
 
+use super::network::middle;
 use super::view::{Rows, row};
 use super::{Boundary, Expr};
 use crate::backend::HostVec;
+use crate::device::DeviceKind;
 use crate::error::{Result, require};
 use crate::shape::{Dims, MAX_RANK, checked_len, dense_steps};
 use crate::slice::Run;
 
 /// Up to this many terms of a correlation are written out. More are a reduction.
 const WRITTEN_TERMS: usize = 25;
+/// A GPU runs a separable filter with up to this many taps as one kernel.
+const FUSED_TAPS: usize = 27;
 /// Up to this many elements of a window are combined one by one.
 const WRITTEN_WINDOW: usize = 9;
 /// Up to this many are combined by doubling. More are combined by scans, whose work is constant.
@@ -176,6 +180,13 @@ impl Expr {
             Some(known) => Ok(Self::clone(known)),
             None => Ok(uploaded.insert(self.row_of(&weights)?).clone()),
         };
+        if self.separates_in_registers(weights.len(), axes) {
+            let weights = Vec::from_iter(weights.iter().map(|&weight| self.filled(weight)));
+            let term = |(tap, weight): (&Self, &Self)| tap.with(BinaryOp::Mul, weight);
+            return self.separated(weights.len(), axes, boundary, |taps| {
+                combined(BinaryOp::Add, taps.iter().zip(&weights).map(term))
+            });
+        }
         let one = |tap: usize| Self::constant(&self.device, &[], weights[tap]);
         axes.iter().try_fold(self.clone(), |so_far, &axis| {
             let sizes = self.sizes(weights.len(), &[axis]);
@@ -183,6 +194,25 @@ impl Expr {
                 .padded_for(&sizes, boundary)?
                 .weighted(&mut stored, &sizes, one)
         })
+    }
+
+    /// Whether a separable filter is better [`separated`](Self::separated) than run axis by axis.
+    fn separates_in_registers(&self, size: usize, axes: &[usize]) -> bool {
+        let taps = size.checked_pow(axes.len() as u32).unwrap_or(usize::MAX);
+        self.device.kind() != DeviceKind::Cpu && axes.len() > 1 && taps <= FUSED_TAPS
+    }
+
+    /// Applies `combine` to each `size` neighbours along each axis in turn, with a node of its own for
+    /// every result that the next axis reads. So none is stored, and a thread that has neighbouring
+    /// points computes what they share once.
+    fn separated(&self, size: usize, axes: &[usize], boundary: Boundary, combine: impl Fn(&[Self]) -> Self) -> Result<Self> {
+        let mut sizes = self.sizes(size, axes);
+        let mut values = Vec::from_iter(self.padded_for(&sizes, boundary)?.taps(&sizes));
+        for &axis in axes {
+            values = lines(&values, &sizes, axis).iter().map(|line| combine(line)).collect();
+            sizes[axis] = 1;
+        }
+        Ok(values.swap_remove(0))
     }
 
     /// A filter over windows of `size` along each of `axes`.
@@ -201,15 +231,19 @@ impl Expr {
             return Ok(self.clone());
         }
         let sizes = self.sizes(size, axes);
-        let padded = self.padded_for(&sizes, boundary)?;
-        let slide = |op| (axes.iter()).fold(padded.clone(), |x, &axis| x.slide(op, axis, size));
+        let slide = |op| match self.separates_in_registers(size, axes) {
+            true => self.separated(size, axes, boundary, |taps| combined(op, taps.iter().cloned())),
+            false => axes.iter().try_fold(self.clone(), |x, &axis| {
+                Ok(x.padded_for(&x.sizes(size, &[axis]), boundary)?.slide(op, axis, size))
+            }),
+        };
         Ok(match window {
             Window::Mean => {
-                slide(BinaryOp::Add).with_real(BinaryOp::Div, (size as f64).powi(axes.len() as i32))
+                slide(BinaryOp::Add)?.with_real(BinaryOp::Div, (size as f64).powi(axes.len() as i32))
             }
-            Window::Minimum => slide(BinaryOp::Min),
-            Window::Maximum => slide(BinaryOp::Max),
-            Window::Median => padded.window_median(&sizes)?,
+            Window::Minimum => slide(BinaryOp::Min)?,
+            Window::Maximum => slide(BinaryOp::Max)?,
+            Window::Median => self.padded_for(&sizes, boundary)?.window_median(&sizes)?,
         })
     }
 
@@ -253,7 +287,13 @@ impl Expr {
     fn window_median(&self, sizes: &[usize]) -> Result<Self> {
         let count = checked_len(sizes)?;
         if count <= NETWORK {
-            return Ok(middle(self.taps(sizes).collect()));
+            // A window along one axis has a column for each tap.
+            let mut long = (0..sizes.len()).filter(|&axis| sizes[axis] > 1);
+            let taps = self.taps(sizes);
+            return Ok(middle(match (long.next(), long.next()) {
+                (Some(axis), Some(_)) => lines(&Vec::from_iter(taps), sizes, axis),
+                _ => taps.map(|tap| vec![tap]).collect(),
+            }));
         }
         let Some(windows) = self.windows(sizes) else {
             return Err(crate::Error::invalid(format!(
@@ -283,20 +323,15 @@ impl Expr {
     }
 }
 
-/// The middle of some nodes, by Batcher's merge exchange. Comparisons that do not lead to it are
-/// dropped with their nodes.
-fn middle(mut values: Vec<Expr>) -> Expr {
-    let top = values.len().next_power_of_two() / 2;
-    for bit in std::iter::successors(Some(top), |bit| Some(bit / 2)).take_while(|&bit| bit > 0) {
-        let (mut reach, mut side, mut gap) = (top, 0, bit);
-        while gap > 0 {
-            for low in (0..values.len() - gap).filter(|low| low & bit == side) {
-                let both = [BinaryOp::Min, BinaryOp::Max];
-                [values[low], values[low + gap]] =
-                    both.map(|op| values[low].with(op, &values[low + gap]));
-            }
-            (gap, reach, side) = (reach - bit, reach / 2, bit);
-        }
-    }
-    values.swap_remove(values.len() / 2)
+/// The lines along `axis` of a box of nodes that has these sizes, in row-major order.
+fn lines(all: &[Expr], sizes: &[usize], axis: usize) -> Vec<Vec<Expr>> {
+    let step: usize = sizes[axis + 1..].iter().product();
+    let blocks = all.chunks(step * sizes[axis]);
+    let line = |block: &[Expr], first: usize| block[first..].iter().step_by(step).cloned().collect();
+    blocks.flat_map(|block| (0..step).map(move |first| line(block, first))).collect()
+}
+
+fn combined(op: BinaryOp, values: impl Iterator<Item = Expr>) -> Expr {
+    let all = values.reduce(|so_far, value| so_far.with(op, &value));
+    all.expect("a window has an element")
 }

@@ -22,6 +22,7 @@ mod join;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod matmul;
+mod network;
 mod order;
 mod part;
 mod passes;
@@ -38,7 +39,7 @@ use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use cuda_kernel_ir::fused::{Callee, Form};
+use cuda_kernel_ir::fused::{Callee, Fold, Form};
 use cuda_kernel_ir::{
     BinaryOp, CompareOp, Distribution, ReduceOp, Sampling, Scalar, ScalarType, UnaryOp,
 };
@@ -62,7 +63,7 @@ pub(crate) use self::trace::Traced;
 use crate::backend::Storage;
 use crate::device::ArrayDevice;
 use crate::error::{Result, require};
-use crate::shape::Dims;
+use crate::shape::{Dims, Steps};
 
 thread_local! {
     /// How many nodes this thread has made.
@@ -122,6 +123,7 @@ pub(crate) enum Op {
         axis: usize,
         shift: usize,
     },
+    Extend(Arc<Extension>),
     /// The second operand after the first, along an axis.
     Concatenate(usize),
     Sample(Arc<Sample>),
@@ -138,6 +140,14 @@ pub(crate) struct View {
     pub(crate) rows: SmallVec<[Form; 2]>,
     /// What is read outside the source; `None` if the view stays inside.
     pub(crate) padding: Option<Scalar>,
+}
+
+/// A view that continues its source beyond the edges, each by less than the length of that axis.
+#[derive(Debug)]
+pub(crate) struct Extension {
+    /// Where the source starts along each of the view's axes. It may be before the view does.
+    pub(crate) origin: Steps,
+    pub(crate) fold: Fold,
 }
 
 /// A real affine view.

@@ -4,14 +4,15 @@
 //! rule for each operation, and the planner decides where to use it.
 
 use cuda_kernel_ir::Scalar;
-use cuda_kernel_ir::fused::Form;
+use cuda_kernel_ir::fused::{Fold, Form};
 use num_integer::gcd;
 use smallvec::{SmallVec, smallvec};
 
 use super::region::{Region, Stride};
 use super::view::Rows;
-use super::{Expr, Op, View};
+use super::{Expr, Extension, Op, View};
 use crate::shape::{Dims, dense_steps};
+use crate::slice::Run;
 
 /// How to compute one region of a node.
 pub(crate) struct Part {
@@ -29,6 +30,8 @@ enum Rule {
     Joined(usize),
     /// A view of what is read, once that has been reshaped.
     Viewed(Dims, View),
+    /// What is read, continued beyond its edges.
+    Extended(Extension),
     /// The region lies wholly in a view's padding.
     Padding(Scalar),
 }
@@ -59,6 +62,7 @@ impl Part {
         match *op {
             Op::View(ref view) => Self::of_view(view, operands[0], region),
             Op::Reshape => Self::of_reshape(shape, operands[0], region),
+            Op::Extend(ref extension) => Self::of_extension(extension, operands[0], region),
             Op::Rotate { axis, shift } if region.0[axis].len < shape[axis] => {
                 let [before, wrapped] = region.0[axis].split(shape[axis] - shift);
                 let shifted = |stride: Stride| Stride {
@@ -111,6 +115,25 @@ impl Part {
         Self {
             rule: Rule::Viewed(read.shape(), View { rows, padding }),
             reads: smallvec![(0, read)],
+        }
+    }
+
+    /// What is read has the source's own edge wherever the region goes beyond that, and is longer than
+    /// the region goes. A region with gaps is read as if it had none.
+    fn of_extension(extension: &Extension, source: &[usize], region: &Region) -> Self {
+        let (mut read, mut origin) = (Region::whole(source), extension.origin.clone());
+        for (axis, stride) in region.0.iter().enumerate() {
+            let [first, last] = [stride.first, stride.last()].map(|at| at as i64 - origin[axis]);
+            let end = source[axis] as i64 - 1;
+            if extension.fold != Fold::Wrap || (first >= 0 && last <= end) {
+                let (least, most) = (first.min(2 * end - last).max(0), last.max(-first).min(end));
+                read.0[axis] = Stride::between(least as usize, most as usize, 1);
+            }
+            origin[axis] = read.0[axis].first as i64 - first;
+        }
+        Self {
+            reads: smallvec![(0, read)],
+            rule: Rule::Extended(Extension { origin, fold: extension.fold }),
         }
     }
 
@@ -168,6 +191,14 @@ impl Part {
             (Rule::Viewed(shape, view), _) => {
                 let reshaped = read[0].derive(&shape, Op::Reshape);
                 return reshaped.derive(&region.shape(), Op::View(view.into()));
+            }
+            (Rule::Extended(extension), _) => {
+                let spans: Dims = region.0.iter().map(|stride| stride.last() - stride.first + 1).collect();
+                let dense = read[0].derive(&spans, Op::Extend(extension.into()));
+                return dense.slice_by(|axis, _| {
+                    let Stride { step, len, .. } = region.0[axis];
+                    Some(Run { first: 0, step: step as i64, len: Some(len) })
+                });
             }
             (Rule::Padding(padding), _) => (Op::Constant(padding), read),
         };

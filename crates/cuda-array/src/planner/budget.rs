@@ -1,15 +1,19 @@
 //! How large one kernel may grow. An expression that needs more is cut.
 
 use super::draft::Draft;
-use super::index::Indexer;
+use super::index::{Derived, Indexer};
 
 /// Nodes in a kernel, counted once for each place where they are read. It bounds compile time.
 const VISITS: usize = 224;
 /// Further visits for light operations, most of which become no instruction.
 const LIGHT_VISITS: usize = 128;
+/// How many of those other operations may use, once that many have become none.
+const FORWARDED: usize = 64;
 /// Loads in a kernel. It bounds the registers that a thread needs.
 const LOADS: usize = 64;
+/// Divisions of coordinates, and those with folds, which cost less.
 const QUOTIENTS: usize = 12;
+const DERIVED: usize = 28;
 /// Concatenations in a kernel. Every point pays for every part.
 const JOINS: usize = 15;
 /// Outputs of a kernel that does not reduce. It is enough for a cut through a 5 × 5 median.
@@ -36,6 +40,8 @@ pub(super) enum Fit {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
     pub(super) visits: usize,
+    /// The visits that became no instruction.
+    pub(super) forwarded: usize,
     pub(super) loads: usize,
     /// Buffers and scalars.
     pub(super) arguments: usize,
@@ -56,14 +62,13 @@ impl Usage {
     /// each view of an input that a full kernel reads would have to be copied.
     pub(super) fn fit(&self, indexer: &Indexer, parameter_bytes: usize, light: bool) -> Fit {
         let is_closed = self.cut || self.borrowed >= BORROWED;
-        if (is_closed && !light) || self.joins > JOINS || indexer.quotients.len() > QUOTIENTS {
+        if (is_closed && !light) || self.joins > JOINS || !are_few(indexer.quotients.iter()) {
             return Fit::Refused;
         }
         let share = |limit: usize| if light { limit } else { limit - limit / 8 };
-        let bounds = indexer.guards.len() + indexer.quotients.len();
-        let forms = self.forms + indexer.places.len() + bounds;
-        let numbers = forms * (indexer.width() + 1) + bounds + indexer.domain.len() + self.numbers;
-        let fits = self.visits <= VISITS + usize::from(light) * LIGHT_VISITS
+        let numbers = self.numbers_with(indexer);
+        let fits = self.visits <= VISITS + LIGHT_VISITS
+            && (light || self.visits - self.forwarded.min(FORWARDED) <= VISITS)
             && self.loads <= share(LOADS)
             && 8 * numbers + 16 * self.arguments <= share(parameter_bytes - SPARE_BYTES);
         match (fits, is_closed) {
@@ -74,22 +79,21 @@ impl Usage {
     }
 
     /// Whether one kernel is within bounds if it does the work of several drafts.
-    pub(super) fn fit_together<'a>(drafts: impl Iterator<Item = &'a Draft>, parameter_bytes: usize) -> bool {
-        let (mut all, mut rank, mut quotients) = (Self::default(), 0, 0);
-        for Draft { usage, indexer, .. } in drafts {
-            let bounds = indexer.guards.len() + indexer.quotients.len();
-            all.visits += usage.visits;
-            all.loads += usage.loads;
-            all.joins += usage.joins;
-            all.arguments += usage.arguments;
-            all.forms += usage.forms + indexer.places.len() + bounds;
-            all.numbers += usage.numbers + bounds;
-            rank = indexer.domain.len().max(rank);
-            quotients += indexer.quotients.len();
-        }
-        // Besides, it has a layout and the address of a row.
-        let numbers = (all.forms + 2) * (rank + quotients + 1) + rank + all.numbers;
-        (all.visits <= VISITS && all.loads <= LOADS && all.joins <= JOINS && quotients <= QUOTIENTS)
-            && 8 * numbers + 16 * all.arguments <= parameter_bytes - SPARE_BYTES
+    pub(super) fn fit_together<'a>(drafts: impl Iterator<Item = &'a Draft> + Clone, parameter_bytes: usize) -> bool {
+        let total = |of: fn(&Draft) -> usize| drafts.clone().map(of).sum::<usize>();
+        let bytes = total(|draft| 8 * draft.usage.numbers_with(&draft.indexer) + 16 * draft.usage.arguments);
+        total(|draft| draft.usage.visits) <= VISITS
+            && total(|draft| draft.usage.loads) <= LOADS
+            && total(|draft| draft.usage.joins) <= JOINS
+            && bytes <= parameter_bytes - SPARE_BYTES
+            && are_few(drafts.flat_map(|draft| &draft.indexer.quotients))
     }
+
+    fn numbers_with(&self, indexer: &Indexer) -> usize {
+        self.forms * (indexer.width() + 1) + indexer.numbers + indexer.domain.len() + self.numbers
+    }
+}
+
+fn are_few<'a>(quotients: impl Iterator<Item = &'a Derived> + Clone) -> bool {
+    quotients.clone().count() <= DERIVED && quotients.filter(|(_, _, fold)| fold.is_none()).count() <= QUOTIENTS
 }

@@ -74,7 +74,7 @@ fn users(entry: &Entry) -> impl Iterator<Item = StepId> {
 }
 
 impl Bundle {
-    pub(super) fn drafts<'a>(&self, agenda: &'a Agenda) -> impl Iterator<Item = &'a Draft> {
+    pub(super) fn drafts<'a>(&self, agenda: &'a Agenda) -> impl Iterator<Item = &'a Draft> + Clone {
         self.steps.iter().filter_map(|&step| agenda.draft(step))
     }
 

@@ -231,6 +231,7 @@ impl Draft {
                 return usage;
             }
             Role::Join(_) => usage.joins += 1,
+            Role::Forward => usage.forwarded += 1,
             _ => {}
         }
         if let Some(Op::Call(callee)) = &entry.op {
@@ -261,6 +262,9 @@ impl Draft {
             ),
             &Op::Rotate { axis, shift } => {
                 (self.indexer.rotate(place, &expr.shape, axis, shift)?, None)
+            }
+            Op::Extend(extension) => {
+                (self.indexer.extend(place, &expr.shape, extension, shape_of(0))?, None)
             }
             &Op::Concatenate(axis) => {
                 let (before, after) = (shape_of(0)[axis], shape_of(1)[axis]);

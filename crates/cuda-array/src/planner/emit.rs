@@ -12,7 +12,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Role, Visit};
 use super::frame::{Columns, Frame, Grain};
-use super::index::{Indexer, PlaceId, intern};
+use super::index::{Derived, Indexer, PlaceId, intern};
 use super::nodes::{Entry, NodeId};
 use super::simplify;
 use crate::graph::Op;
@@ -59,8 +59,8 @@ pub(super) fn staged(nodes: &[Entry], drafts: &[&Draft], frame: &Frame) -> Emitt
     let (domain, mut quotients) = (frame.domain(), Vec::new());
     let columns = Vec::from_iter(drafts.iter().map(|draft| {
         let mut columns = frame.columns(draft);
-        for (dividend, divisor) in &draft.indexer.quotients {
-            let quotient = (columns.apply(dividend).expect(MAPPED), *divisor);
+        for (dividend, divisor, fold) in &draft.indexer.quotients {
+            let quotient = (columns.apply(dividend).expect(MAPPED), *divisor, *fold);
             columns.0.push(Some(domain.len() + intern(&mut quotients, quotient)));
         }
         columns
@@ -161,7 +161,7 @@ impl<'a> Emitter<'a> {
         values
     }
 
-    fn finish(mut self, domain: Dims, quotients: &[(Form, i64)]) -> Emitted {
+    fn finish(mut self, domain: Dims, quotients: &[Derived]) -> Emitted {
         self.kernel.domain = domain;
         simplify::add_used_quotients(&mut self.kernel, quotients);
         self.kernel.shrink_domain();

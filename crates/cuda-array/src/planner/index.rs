@@ -3,16 +3,18 @@
 //! Forms here leave out trailing zero steps, so that equal functions are equal values however many
 //! quotients are added later. Every method gives `None` if a number would grow too large.
 
-use cuda_kernel_ir::fused::{Form, GuardId};
+use cuda_kernel_ir::fused::{Fold, Form, GuardId};
 use smallvec::{SmallVec, smallvec};
 
-use crate::graph::View;
+use crate::graph::{Extension, View};
 use crate::shape::{Dims, Steps, dense_steps, with_extent};
 
 /// The largest partial sum allowed in a form.
 const MAX_REACH: u64 = 1 << 60;
 
 pub(super) type PlaceId = u16;
+/// A quotient's dividend and divisor, and its fold if it has one.
+pub(super) type Derived = (Form, i64, Option<Fold>);
 pub(super) type Coordinates = SmallVec<[Form; 2]>;
 
 /// The place where a kernel computes its results.
@@ -60,8 +62,9 @@ pub(super) struct Indexer {
     pub(super) domain: Dims,
     pub(super) places: SmallVec<[Place; 1]>,
     pub(super) guards: Vec<Bound>,
-    /// Each dividend and divisor.
-    pub(super) quotients: Vec<(Form, i64)>,
+    pub(super) quotients: Vec<Derived>,
+    /// A bound on the numbers that a kernel is passed for all of those.
+    pub(super) numbers: usize,
     /// For the domain's coordinates and then the quotients: the span, and a bound at any point.
     spans: SmallVec<[Span; 4]>,
     largest: SmallVec<[u64; 4]>,
@@ -69,7 +72,7 @@ pub(super) struct Indexer {
 
 /// The lengths of an indexer's lists.
 #[derive(Clone, Copy)]
-pub(super) struct Mark([usize; 3]);
+pub(super) struct Mark([usize; 4]);
 
 impl Indexer {
     /// An indexer whose domain is `shape` with its axes in the given order.
@@ -89,6 +92,7 @@ impl Indexer {
         }
         let shape = Dims::from_slice(shape);
         Self {
+            numbers: numbers_of(&address),
             places: smallvec![Place {
                 shape,
                 coordinates,
@@ -119,11 +123,12 @@ impl Indexer {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        Mark([self.places.len(), self.guards.len(), self.quotients.len()])
+        Mark([self.places.len(), self.guards.len(), self.quotients.len(), self.numbers])
     }
 
     /// Forgets what was added since `mark`.
-    pub(super) fn rewind(&mut self, Mark([places, guards, quotients]): Mark) {
+    pub(super) fn rewind(&mut self, Mark([places, guards, quotients, numbers]): Mark) {
+        self.numbers = numbers;
         self.places.truncate(places);
         self.guards.truncate(guards);
         self.quotients.truncate(quotients);
@@ -167,6 +172,34 @@ impl Indexer {
         let shifted = self.combine(shift as i64, [(1, &coordinates[axis])])?;
         coordinates[axis] = self.divide(shifted, shape[axis] as i64)?.1;
         self.enter(from, shape, coordinates, |_| false)
+    }
+
+    /// Follows `extension`, a node of shape `shape`, into its source.
+    pub(super) fn extend(&mut self, from: PlaceId, shape: &[usize], extension: &Extension, source: &[usize]) -> Option<Reached> {
+        let mut coordinates = self.coordinates(from, shape)?;
+        for (axis, coordinate) in coordinates.iter_mut().enumerate() {
+            let (origin, len) = (extension.origin[axis], source[axis] as i64);
+            *coordinate = self.combine(-origin, [(1, &*coordinate)])?;
+            let is_longer = origin > 0 || shape[axis] as i64 - origin > len;
+            if is_longer && !span(coordinate, &self.spans).is_within(source[axis]) {
+                let largest = coordinate.reach(&self.largest) + 2 * len as u64;
+                let derived = (coordinate.clone(), len, Some(extension.fold));
+                *coordinate = self.derive(derived, Span { least: 0, most: len - 1 }, largest);
+            }
+        }
+        self.enter(from, source, coordinates, |_| false)
+    }
+
+    /// The coordinate that is `derived`. It has this span, and is never further from 0 than `largest`.
+    fn derive(&mut self, derived: Derived, span: Span, largest: u64) -> Form {
+        let (known, numbers) = (self.quotients.len(), numbers_of(&derived.0) + 2);
+        let number = intern(&mut self.quotients, derived);
+        if number == known {
+            self.numbers += numbers;
+            self.spans.push(span);
+            self.largest.push(largest);
+        }
+        unit(self.domain.len() + number)
     }
 
     /// The place in the part of `shape` that takes `len` elements of `axis` from `start` on.
@@ -240,14 +273,10 @@ impl Indexer {
         }
         let guard = checked.iter().fold(outer, |parent, &axis| {
             let (form, extent) = (coordinates[axis].clone(), shape[axis] as i64);
-            Some(intern(
-                &mut self.guards,
-                Bound {
-                    parent,
-                    form,
-                    extent,
-                },
-            ))
+            let (known, numbers) = (self.guards.len(), numbers_of(&form) + 1);
+            let guard = intern(&mut self.guards, Bound { parent, form, extent });
+            self.numbers += if guard == known { numbers } else { 0 };
+            Some(guard)
         });
 
         for (coordinate, _) in coordinates.iter_mut().zip(shape).filter(|&(_, &n)| n == 1) {
@@ -259,6 +288,7 @@ impl Indexer {
         };
         let id = self.places.iter().position(same).unwrap_or_else(|| {
             let shape = Dims::from_slice(shape);
+            self.numbers += numbers_of(&address);
             self.places.push(Place {
                 shape,
                 coordinates,
@@ -289,18 +319,10 @@ impl Indexer {
             whole.offset = least.div_euclid(divisor);
             self.combine(0, [(1, &whole)])?
         } else {
-            let known = self.quotients.len();
-            let number = intern(&mut self.quotients, (dividend.clone(), divisor));
-            if number == known {
-                let Span { least, most } = span(&dividend, &self.spans);
-                self.spans.push(Span {
-                    least: least.max(0) / divisor,
-                    most: most.max(0) / divisor,
-                });
-                self.largest
-                    .push(dividend.reach(&self.largest) / divisor as u64 + 1);
-            }
-            unit(self.domain.len() + number)
+            let Span { least, most } = span(&dividend, &self.spans);
+            let span = Span { least: least.max(0) / divisor, most: most.max(0) / divisor };
+            let largest = dividend.reach(&self.largest) / divisor as u64 + 1;
+            self.derive((dividend.clone(), divisor, None), span, largest)
         };
         let remainder = self.combine(0, [(1, &dividend), (-divisor, &quotient)])?;
         Some((quotient, remainder))
@@ -343,6 +365,11 @@ fn span(form: &Form, spans: &[Span]) -> Span {
         (least, most) = (least + a.min(b), most + a.max(b));
     }
     Span { least, most }
+}
+
+/// A kernel is passed a form's offset, and those of its steps that are not 0.
+fn numbers_of(form: &Form) -> usize {
+    1 + form.steps.iter().filter(|&&step| step != 0).count()
 }
 
 /// The form that is coordinate number `position`.

@@ -97,6 +97,7 @@ fn is_light(op: &Op) -> bool {
         Op::View(_)
             | Op::Reshape
             | Op::Rotate { .. }
+            | Op::Extend(_)
             | Op::Cast
             | Op::Unary(UnaryOp::Real | UnaryOp::Imag)
     )

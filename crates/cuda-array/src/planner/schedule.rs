@@ -11,6 +11,7 @@ use super::index::HOME;
 use super::nodes::{Entry, NodeId, StepId, VisitId};
 use super::routine::{RoutineStep, Siblings};
 use super::spread::{SPREAD_REPEATS, is_spread};
+use crate::device::DeviceKind;
 use crate::error::{Result, require};
 use crate::graph::{Op, Reduction};
 
@@ -88,7 +89,16 @@ impl Scheduler {
         // stored when its turn comes, which is better unless it is the larger of the two.
         let operand_decides =
             entry.is_light() && nodes[entry.operands[0]].expr.len <= entry.expr.len;
-        if entry.cheap || operand_decides {
+        let is_free = match entry.op {
+            // Only a thread that holds neighbours in its registers folds coordinates at no cost.
+            Some(Op::Extend(_)) => {
+                let mut drafts = entry.visits.iter().filter_map(|&(step, _)| self.agenda.draft(step));
+                entry.expr.device.kind() != DeviceKind::Cpu
+                    && drafts.all(|draft| draft.points <= entry.expr.len)
+            }
+            _ => entry.cheap || operand_decides,
+        };
+        if is_free {
             return false;
         }
         // The two passes of a variance each compute their input, so they are counted apart.

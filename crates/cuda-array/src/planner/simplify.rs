@@ -2,16 +2,18 @@
 
 use cuda_kernel_ir::fused::{Form, FusedKernel, Operation, Quotient};
 
+use super::index::Derived;
+
 /// Adds the quotients that some form uses, and takes the others' steps out of every form.
-pub(super) fn add_used_quotients(kernel: &mut FusedKernel, quotients: &[(Form, i64)]) {
-    for (number, (dividend, divisor)) in quotients.iter().enumerate().rev() {
+pub(super) fn add_used_quotients(kernel: &mut FusedKernel, quotients: &[Derived]) {
+    for (number, (dividend, divisor, fold)) in quotients.iter().enumerate().rev() {
         let column = kernel.domain.len() + number;
         if kernel.forms.iter().all(|form| form.steps[column] == 0) {
             kernel.remove_column(column);
             continue;
         }
         let dividend = kernel.push_form(dividend.widened(kernel.forms[0].steps.len()));
-        kernel.structure.quotients.insert(0, Quotient { dividend });
+        kernel.structure.quotients.insert(0, Quotient { dividend, fold: *fold });
         kernel.divisors.insert(0, *divisor);
     }
 }

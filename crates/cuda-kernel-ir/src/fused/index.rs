@@ -55,6 +55,54 @@ impl Form {
 pub struct Quotient {
     /// It uses only the domain and earlier quotients.
     pub dividend: FormId,
+    /// If present, the coordinate is instead the dividend folded into `0..divisor`.
+    pub fold: Option<Fold>,
+}
+
+impl Quotient {
+    /// One that divides.
+    pub fn of(dividend: FormId) -> Self {
+        Self { dividend, fold: None }
+    }
+}
+
+/// Which element of an axis `a b c d` stands for a coordinate beyond its ends.
+///
+/// Where the coordinate is further beyond them than the axis is long less one, the result may be
+/// anything, so a guard hides all that depends on it there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    /// `a a | a b c d | d d`
+    Nearest,
+    /// `b a | a b c d | d c`
+    Reflect,
+    /// `c b | a b c d | c b`
+    Mirror,
+    /// `c d | a b c d | a b`
+    Wrap,
+}
+
+impl Fold {
+    /// Outside an axis of `len`, coordinate `x` becomes `slope * x + offset`. This is that slope, and
+    /// the offset below and above the axis, each as a multiple of `len` and a constant.
+    pub fn lines(self) -> (i64, [[i64; 2]; 2]) {
+        match self {
+            Self::Nearest => (0, [[0, 0], [1, -1]]),
+            Self::Reflect => (-1, [[0, -1], [2, -1]]),
+            Self::Mirror => (-1, [[0, 0], [2, -2]]),
+            Self::Wrap => (1, [[1, 0], [-1, 0]]),
+        }
+    }
+
+    /// What `x` becomes in an axis of `len`, and how that changes with `x`.
+    pub fn apply(self, x: i64, len: i64) -> (i64, i64) {
+        if (0..len).contains(&x) {
+            return (x, 1);
+        }
+        let (slope, offsets) = self.lines();
+        let [times, constant] = offsets[usize::from(x > 0)];
+        (slope * x + times * len + constant, slope)
+    }
 }
 
 /// Holds where its parent holds and `0 <= form < extent`.
@@ -131,7 +179,10 @@ impl Ranges {
         let greatest = axes.map(|&n| n.saturating_sub(1) as i64).collect();
         let mut ranges = Self { greatest };
         for (quotient, &divisor) in kernel.structure.quotients.iter().zip(&kernel.divisors) {
-            ranges.add_quotient(&kernel.forms[quotient.dividend], divisor);
+            match quotient.fold {
+                Some(_) => ranges.greatest.push(divisor - 1),
+                None => ranges.add_quotient(&kernel.forms[quotient.dividend], divisor),
+            }
         }
         ranges
     }

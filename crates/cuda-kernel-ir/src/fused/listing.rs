@@ -10,7 +10,10 @@ impl fmt::Display for FusedKernel {
         let structure = &self.structure;
         for (number, quotient) in structure.quotients.iter().enumerate() {
             let dividend = quotient.dividend;
-            writeln!(f, "quotient{number} = index{dividend} / divisor{number}")?;
+            match quotient.fold {
+                None => writeln!(f, "quotient{number} = index{dividend} / divisor{number}")?,
+                Some(fold) => writeln!(f, "fold{number} = {}(index{dividend})", name(&fold))?,
+            }
         }
         for (number, guard) in structure.guards.iter().enumerate() {
             write!(f, "guard{number} = ")?;

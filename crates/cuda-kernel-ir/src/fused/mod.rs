@@ -4,7 +4,8 @@
 //!
 //! - a [`Form`] is an affine function of the coordinates: an address, an index, a guard's operand;
 //! - a [`Quotient`] divides a form and becomes one more coordinate (`roll`, and a `reshape` that
-//!   merges axes of a view; a remainder is `dividend - divisor * quotient`, which is again a form);
+//!   merges axes of a view; a remainder is `dividend - divisor * quotient`, which is again a form),
+//!   or else [`Fold`]s a form back into an axis (`pad_with`);
 //! - a [`Guard`] is a conjunction of bounds `0 <= form < extent` (padding, `concatenate`).
 //!
 //! A kernel is split in two. Its [`Structure`] says what is computed. The other fields of
@@ -24,7 +25,7 @@ use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::call::messages;
 pub use self::call::{Call, Callee, Code, Messages};
-pub use self::index::{Form, Guard, Quotient, Ranges, Row, Sampler, is_whole};
+pub use self::index::{Fold, Form, Guard, Quotient, Ranges, Row, Sampler, is_whole};
 pub use self::instruction::{Gather, Instruction, Load, Operation, Output, Sample};
 pub use self::passes::{Abilities, Pass, Passes};
 pub use self::stages::{Stages, Staging};
@@ -56,7 +57,7 @@ pub struct FusedKernel {
     pub domain: Dims,
     /// The affine functions that instructions, guards and quotients refer to.
     pub forms: SmallVec<[Form; 2]>,
-    /// The divisor, at least 1, of each of [`Structure::quotients`].
+    /// The divisor, at least 1, of each of [`Structure::quotients`], or the extent that it folds into.
     pub divisors: Vec<i64>,
     /// The extent, at least 0, of each of [`Structure::guards`].
     pub extents: Vec<i64>,

@@ -278,8 +278,10 @@ impl<'a> Runs<'a> {
             steady: Vec::new(),
         };
         for (quotient, &divisor) in kernel.structure.quotients.iter().zip(&kernel.divisors) {
-            runs.steady
-                .push(runs.stay_on_one_side(quotient.dividend, divisor as u64));
+            runs.steady.push(match quotient.fold {
+                Some(_) => runs.agree_on(quotient.dividend),
+                None => runs.stay_on_one_side(quotient.dividend, divisor as u64),
+            });
         }
         runs
     }

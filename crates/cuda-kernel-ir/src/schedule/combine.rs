@@ -25,7 +25,13 @@ impl Combining {
         }
     }
 
-    pub(super) fn slots(self, threads: usize) -> usize {
+    /// Whether a group has the shared memory for all of these.
+    pub(super) fn fits(self, analysis: &Analysis<'_>, threads: usize, accumulators: &[Accumulator]) -> bool {
+        let bytes = accumulators.iter().map(|one| self.slots(threads) * one.local_bytes() + 32);
+        bytes.sum::<usize>() <= analysis.profile.local_bytes
+    }
+
+    fn slots(self, threads: usize) -> usize {
         match self {
             Self::Warps => threads / WARP,
             Self::Tree => threads,

@@ -3,6 +3,7 @@
 use super::analysis::Analysis;
 use super::arguments::Grid;
 use super::rows::Rows;
+use super::stencil::Stencil;
 use super::teams::orient;
 use super::writer::Writer;
 use super::{map, reduce};
@@ -70,19 +71,27 @@ impl Entries {
         names: [&'static str; 2],
         outer: &dyn Fn(Buffer) -> Buffer,
     ) -> Result<()> {
-        if analysis.kernel.structure.reduced_axes == 0 {
-            return self.add(analysis, names[0], outer, map::write);
-        }
         let (first, mut second) = (self.scratch.len(), None);
         let outer = |buffer| match buffer {
             Buffer::Scratch(number) => Buffer::Scratch(first + number),
             other => outer(other),
         };
-        self.add(analysis, names[0], &outer, |writer| {
-            let grid;
-            (grid, second) = reduce::write(writer, true);
-            grid
-        })?;
+        let mut add = |stencil: Option<&Stencil>| {
+            self.add(analysis, names[0], &outer, |writer| {
+                let grid;
+                (grid, second) = match (stencil, analysis.kernel.structure.reduced_axes) {
+                    (Some(stencil), _) => stencil.write(writer),
+                    (None, 0) => (map::write(writer), None),
+                    (None, _) => reduce::write(writer, true),
+                };
+                grid
+            })
+        };
+        // Windows take further arguments and groups, for which the device may have no room.
+        let stencil = Stencil::fit(analysis).filter(|stencil| stencil.has_room(analysis));
+        if stencil.is_none_or(|stencil| add(Some(&stencil)).is_err()) {
+            add(None)?;
+        }
         let Some(pass) = second else { return Ok(()) };
         let kernel: &FusedKernel = &pass.kernel;
         for (element, buffer) in kernel.structure.inputs.iter().zip(&pass.inputs) {

@@ -5,7 +5,7 @@
 
 use super::writer::{Counter, Known, Writer, index};
 use crate::ScalarType;
-use crate::fused::{FormId, GuardId};
+use crate::fused::{Fold, FormId, GuardId};
 use crate::thread::{Build, Expr, Helper, Name, Type};
 
 impl Writer<'_> {
@@ -27,6 +27,15 @@ impl Writer<'_> {
         let magic = self.arguments.index(name.and("magic"), magic as u64);
         let shift = self.arguments.value(name.and("shift"), shift);
         Expr::helper(Helper::Divide, [dividend.clone(), magic, shift])
+    }
+
+    fn fold(&mut self, fold: Fold, x: &Expr, name: Name, len: i64) -> Expr {
+        let (len, (slope, offsets)) = (self.arguments.index(name.and("len"), len), fold.lines());
+        let [below, above] = offsets.map(|[times, constant]| {
+            let whole = |number: i64| Expr::whole(Type::Index, number);
+            x * whole(slope) + &len * whole(times) + whole(constant)
+        });
+        x.lt(&len).select(x.clone(), self.signed(x).lt(0).select(below, above))
     }
 
     /// Defines the quotient and the remainder of a division by the argument `name`.
@@ -56,8 +65,12 @@ impl Writer<'_> {
             return index(name);
         }
         if let Some(number) = coordinate.checked_sub(kernel.domain.len()) {
-            let dividend = self.form(kernel.structure.quotients[number].dividend);
-            let quotient = self.divide(&dividend, name, kernel.divisors[number] as u64);
+            let (quotient, divisor) = (kernel.structure.quotients[number], kernel.divisors[number]);
+            let dividend = self.form(quotient.dividend);
+            let quotient = match quotient.fold {
+                Some(fold) => self.fold(fold, &dividend, name.into(), divisor),
+                None => self.divide(&dividend, name, divisor as u64),
+            };
             return self.define(name, quotient);
         }
         let mut counters = self.scope.counters.iter();

@@ -22,6 +22,11 @@ pub(super) struct Items {
 }
 
 impl Items {
+    /// One run that is within the domain, and whose variables the caller defines.
+    pub(super) fn of_one_run(width: usize, axis: usize, counters: Vec<Counter>) -> Self {
+        Self { count: 1, width, axis, variables: Vec::new(), live: Expr::truth(true), counters }
+    }
+
     pub(super) fn lanes(&self) -> Unrolled {
         Unrolled::lanes(self.width)
     }
@@ -90,7 +95,7 @@ impl Writer<'_> {
         compute: impl FnOnce(&mut Self),
     ) {
         self.each_live_item(items, |writer| {
-            let alone = Items { count: 1, variables: Vec::new(), live: Expr::truth(true), ..items.clone() };
+            let alone = Items::of_one_run(items.width, items.axis, items.counters.clone());
             writer.read_ahead(&alone, late);
             let runs = writer.compute_runs(items, outputs, compute);
             let Some(layout) = writer.kernel.layout().filter(|_| !runs.is_empty()) else {

@@ -28,7 +28,7 @@
 //!
 //! Each module uses only those before it: `analysis`, `arguments`, `writer`, `indexes`, `sample`,
 //! `calls`, `accumulator`, `values`, `items`; then `tile` and `map`, or `teams`, `combine`, `reduce`
-//! and `rows`; and last `entries`, which chooses among them.
+//! and `rows`, or `interior`, `window` and `stencil`; and last `entries`, which chooses among them.
 
 mod accumulator;
 mod analysis;
@@ -37,15 +37,18 @@ mod calls;
 mod combine;
 mod entries;
 mod indexes;
+mod interior;
 mod items;
 mod map;
 mod piece;
 mod reduce;
 mod rows;
 mod sample;
+mod stencil;
 mod teams;
 mod tile;
 mod values;
+mod window;
 mod writer;
 
 use self::analysis::Analysis;

@@ -11,7 +11,7 @@
 
 use super::accumulator::Accumulator;
 use super::arguments::Grid;
-use super::combine::gather_result;
+use super::combine::{gather_result, share_result};
 use super::items::Items;
 use super::teams::{PATCH, Teams, divide};
 use super::writer::{Counter, Unrolled, Writer, index};
@@ -37,6 +37,35 @@ pub(super) fn write(writer: &mut Writer<'_>, may_cut: bool) -> (Grid, Option<Pas
     };
     let second = (teams.chunks > 1).then(|| second_round(writer.kernel, &teams, &accumulators));
     (grid, second)
+}
+
+/// Ends an entry whose threads have each taken some of the values of one result, if it reduces at
+/// all. Returns the pass that combines the groups' totals.
+pub(super) fn combine_groups(writer: &mut Writer<'_>, grid: Grid, accumulators: &[Accumulator]) -> Option<Pass> {
+    if accumulators.is_empty() {
+        return None;
+    }
+    let teams = Teams {
+        columns: false,
+        kept: Vec::new(),
+        reduced: (0..writer.kernel.domain.len()).collect(),
+        strip_row: None,
+        count: 1,
+        width: 1,
+        threads: grid.threads,
+        team: grid.threads,
+        chunk: 0,
+        chunks: grid.groups,
+        tiles: 1,
+    };
+    for (name, value) in [("k", 0), ("results", 1), ("chunks", 0), ("team", grid.threads)] {
+        writer.define(name, Expr::whole(Type::Index, value as u64));
+    }
+    writer.define("chunk", index("group"));
+    writer.define("member", index("thread"));
+    share_result(writer, &teams, &Vec::from_iter(accumulators));
+    store(writer, &teams, accumulators, Items::of_one_run(1, teams.axis(), Vec::new()));
+    (teams.chunks > 1).then(|| second_round(writer.kernel, &teams, accumulators))
 }
 
 /// Defines the thread's first result `k`, its rank `member` in its team, and its `chunk`.

@@ -145,9 +145,7 @@ impl<'a> Rows<'a> {
             .or_else(|| try_teams(largest, HELD_BYTES))
             .or_else(|| try_teams(roomy, 2 * HELD_BYTES))?;
         let threads = profile.group_size.max(team * least_teams);
-        let slots = Combining::of(analysis, columns, threads).slots(threads);
-        let shared = accumulators.iter().map(|one| slots * one.local_bytes() + 32);
-        if shared.sum::<usize>() > profile.local_bytes {
+        if !Combining::of(analysis, columns, threads).fits(analysis, threads, &accumulators) {
             return None;
         }
         let teams = Teams {

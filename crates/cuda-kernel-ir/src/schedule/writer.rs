@@ -68,6 +68,11 @@ impl Unrolled {
         Self { name: "v", count }
     }
 
+    /// The runs that a thread has side by side.
+    pub(super) fn pieces(count: usize) -> Self {
+        Self { name: "w", count }
+    }
+
     pub(super) fn counter(self) -> Option<Expr> {
         (self.count > 1).then(|| Expr::variable(self.name, ScalarType::I32))
     }

@@ -1,7 +1,8 @@
 //! A block as straight runs of points, along each of which every form is linear.
 //!
 //! That turns index arithmetic from work for each point into work for each run: a load is a
-//! strided copy, and a guard holds on one interval. A run ends where a quotient steps unevenly.
+//! strided copy, and a guard holds on one interval. A run ends where a quotient steps unevenly
+//! or a fold turns.
 
 use std::ops::Range;
 
@@ -14,8 +15,11 @@ use super::blocking::Block;
 pub(super) struct Segments<'a> {
     kernel: &'a FusedKernel,
     lane_axis: usize,
-    /// How much each form grows from one point of a run to the next.
+    /// How much each coordinate grows from one point of the latest run to the next.
+    motion: Vec<i64>,
+    /// The same for each form: in every run, or if some coordinate is folded, for each in turn.
     slopes: Vec<i64>,
+    folds: bool,
     /// The step between a run's points within a register.
     pub(super) stride: usize,
     /// Each run's first place in a register, and its length.
@@ -53,7 +57,9 @@ impl<'a> Segments<'a> {
         Self {
             kernel,
             lane_axis,
+            motion: Vec::new(),
             slopes: Vec::new(),
+            folds: (kernel.structure.quotients.iter()).any(|quotient| quotient.fold.is_some()),
             stride: 1,
             runs: Vec::new(),
             values: Vec::new(),
@@ -63,6 +69,9 @@ impl<'a> Segments<'a> {
 
     /// Forgets the current block.
     pub(super) fn clear(&mut self) {
+        if self.folds {
+            self.slopes.clear();
+        }
         self.runs.clear();
         self.values.clear();
         self.intervals.clear();
@@ -70,45 +79,29 @@ impl<'a> Segments<'a> {
 
     /// The runs of `block`, which must be the same one until [`Segments::clear`].
     pub(super) fn of(&mut self, block: &Block) -> &Self {
-        if self.slopes.is_empty() {
-            self.find_slopes();
-        }
         if self.runs.is_empty() {
             self.stride = block.steps[self.lane_axis] as usize;
             let mut point = SmallVec::<[i64; 16]>::from_slice(&block.start[..block.rank]);
             point.resize(block.rank + self.kernel.divisors.len(), 0);
+            self.motion.resize(point.len(), 0);
+            self.motion[self.lane_axis] = 1;
             self.add_box(block, 0, &mut point, 0);
         }
         self
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = Segment<'_>> {
-        let (forms, guards) = (self.slopes.len(), self.kernel.extents.len());
+        let (forms, guards) = (self.kernel.forms.len(), self.kernel.extents.len());
         self.runs
             .iter()
             .enumerate()
             .map(move |(run, &(at, len))| Segment {
                 at,
                 len,
-                slopes: &self.slopes,
+                slopes: &self.slopes[if self.folds { run * forms } else { 0 }..][..forms],
                 values: &self.values[run * forms..][..forms],
                 intervals: &self.intervals[run * guards..][..guards],
             })
-    }
-
-    fn find_slopes(&mut self) {
-        let kernel = self.kernel;
-        let axes = 0..kernel.domain.len();
-        let mut motion: Vec<i64> = axes.map(|axis| i64::from(axis == self.lane_axis)).collect();
-        for (quotient, divisor) in kernel.structure.quotients.iter().zip(&kernel.divisors) {
-            let slope = dot(&kernel.forms[quotient.dividend], &motion);
-            motion.push(if slope % divisor == 0 {
-                slope / divisor
-            } else {
-                0
-            });
-        }
-        self.slopes = kernel.forms.iter().map(|form| dot(form, &motion)).collect();
     }
 
     /// Adds the lines of the block whose coordinates before `axis` are those of `point`.
@@ -139,18 +132,22 @@ impl<'a> Segments<'a> {
             point[self.lane_axis] = block.start[self.lane_axis] + done as i64;
             let mut len = (total - done) as i64;
             for (index, quotient) in kernel.structure.quotients.iter().enumerate() {
-                let (form, divisor) = (quotient.dividend, kernel.divisors[index]);
+                let (form, divisor) = (&kernel.forms[quotient.dividend], kernel.divisors[index]);
                 let known = block.rank + index;
-                let dividend =
-                    kernel.forms[form].offset + dot(&kernel.forms[form], &point[..known]);
-                point[known] = dividend.div_euclid(divisor);
-                let (slope, remainder) = (self.slopes[form], dividend.rem_euclid(divisor));
-                if slope % divisor != 0 {
-                    let room = if slope > 0 {
-                        divisor - 1 - remainder
-                    } else {
-                        remainder
-                    };
+                let dividend = form.offset + dot(form, &point[..known]);
+                let slope = dot(form, &self.motion[..known]);
+                (point[known], self.motion[known]) = match quotient.fold {
+                    Some(fold) => {
+                        let (value, turn) = fold.apply(dividend, divisor);
+                        (value, turn * slope)
+                    }
+                    None if slope % divisor == 0 => (dividend.div_euclid(divisor), slope / divisor),
+                    None => (dividend.div_euclid(divisor), 0),
+                };
+                // Both kinds are linear between two multiples of the divisor.
+                if slope != 0 && (quotient.fold.is_some() || slope % divisor != 0) {
+                    let remainder = dividend.rem_euclid(divisor);
+                    let room = if slope > 0 { divisor - 1 - remainder } else { remainder };
                     len = len.min(room / slope.abs() + 1);
                 }
             }
@@ -162,6 +159,10 @@ impl<'a> Segments<'a> {
     fn add_run(&mut self, point: &[i64], at: usize, len: usize) {
         let (kernel, values, intervals) = (self.kernel, self.values.len(), self.intervals.len());
         self.runs.push((at, len));
+        if self.folds || self.slopes.is_empty() {
+            self.slopes.extend(kernel.forms.iter().map(|form| dot(form, &self.motion)));
+        }
+        let slopes = &self.slopes[self.slopes.len() - kernel.forms.len()..];
         self.values.extend(
             kernel
                 .forms
@@ -177,7 +178,7 @@ impl<'a> Segments<'a> {
             self.intervals.push(within(
                 outer,
                 self.values[values + form],
-                self.slopes[form],
+                slopes[form],
                 extent,
             ));
         }

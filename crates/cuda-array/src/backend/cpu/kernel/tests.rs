@@ -72,6 +72,7 @@ fn random_kernel(dice: &mut Dice) -> FusedKernel {
         kernel.forms.push(dice.small(rank + index, all));
         kernel.divisors.push(dice.of(&[2, 3, 50, 700]));
         kernel.structure.quotients.push(Quotient {
+            fold: None,
             dividend: 5 + index,
         });
     }
