@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from peer import Job, peer
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage, signal, special
 
 Array = NDArray[Any]
 
@@ -44,12 +44,25 @@ def formula(a: Array, b: Array, c: Array) -> Any:
 
 
 def stencil(a: Array) -> Array:
-    result: Array = a * -4
+    result: Array = a * np.array(-4).astype(a.dtype)
     result[1:] += a[:-1]
     result[:-1] += a[1:]
     result[:, 1:] += a[:, :-1]
     result[:, :-1] += a[:, 1:]
     return result
+
+
+def layer_norm(a: Array, gain: Array, bias: Array) -> Any:
+    centred = a - a.mean(1, keepdims=True)
+    return centred / np.sqrt((centred * centred).mean(1, keepdims=True) + 1e-5) * gain + bias
+
+
+def median(_: Array, a: Array) -> Any:
+    return ndimage.median_filter(a, 3, mode="nearest")
+
+
+def square_of_bytes(x: Array) -> Array:
+    return (x * 256).astype("u1").reshape(SQUARE)
 
 
 def rotate(a: Array) -> Any:
@@ -103,6 +116,12 @@ add_row("view/planes", lambda a: a.reshape(-1, 4).T.copy())
 add_row("view/roll", lambda a: np.roll(a, 100, 1))
 add_row("view/concatenate", lambda a: np.concatenate([a, a], 1))
 add_row("stencil", stencil)
+add_row("softmax", lambda a: special.softmax(a, 1))
+add_row("softmax/columns", lambda a: special.softmax(a, 0))
+add_row("layer_norm", layer_norm, [SQUARE, (N,), (N,)])
+add_indexed_row("stencil_u8", lambda _, a: stencil(a), square_of_bytes)
+add_row("gaussian", lambda a: ndimage.gaussian_filter(a, 0.5, mode="nearest"))
+add_indexed_row("median", median, square_of_bytes)
 add_row("rotate", rotate)
 add_row("fft/c2c", lambda a: fft.fft(a, workers=-1), [(1 << 20,)], "c8")
 add_row("fft/r2c", lambda a: fft.rfft2(a, workers=-1))

@@ -10,6 +10,7 @@ mod indexing;
 mod job;
 mod library;
 mod linalg;
+mod rows;
 mod views;
 
 use std::{fs, process::ExitCode};
@@ -25,6 +26,11 @@ const ROWS: &[(&str, RowFunction)] = &[
     ("transpose_add", views::transpose_add),
     ("view", views::others),
     ("stencil", views::stencil),
+    ("softmax", rows::softmax),
+    ("layer_norm", rows::layer_norm),
+    ("stencil_u8", rows::stencil_u8),
+    ("gaussian", rows::gaussian),
+    ("median", rows::median),
     ("rotate", views::rotate),
     ("fft", library::fft),
     ("fftconvolve", library::fftconvolve),

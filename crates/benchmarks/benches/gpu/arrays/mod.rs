@@ -8,7 +8,9 @@ mod loops;
 mod opencl;
 mod pointwise;
 mod reductions;
+mod rows;
 mod views;
+mod windows;
 
 use benchmarks::{Bench, Result, Row, TargetRatio, ensure_close};
 use cuda_array::{Array, ArrayDevice, Complex, Element, Inexact};
@@ -22,6 +24,8 @@ pub(crate) use self::opencl::opencl;
 pub(crate) use self::pointwise::{elementwise, tiny};
 pub(crate) use self::reductions::{dot, reduce};
 pub(crate) use self::views::{permute, rotate, stencil, transpose_add};
+pub(crate) use self::rows::{layer_norm, softmax};
+pub(crate) use self::windows::{gaussian, median, stencil_u8};
 
 const SQUARE: [usize; 2] = [8192, 8192];
 const AWKWARD: [usize; 2] = [8191, 8193];
@@ -63,6 +67,12 @@ values! {
 impl Value for i64 {
     fn widen(self) -> Wide {
         (self as f64).into()
+    }
+}
+
+impl Value for u16 {
+    fn widen(self) -> Wide {
+        f64::from(self).into()
     }
 }
 
