@@ -18,6 +18,8 @@ use crate::slice::Run;
 
 /// Up to this many terms of a correlation are written out. More are a reduction.
 const WRITTEN_TERMS: usize = 25;
+/// An array of this many elements is worth the planning and the compiling of this many terms.
+const LARGE: (usize, usize) = (1 << 20, 256);
 /// A GPU runs a separable filter with up to this many taps as one kernel.
 const FUSED_TAPS: usize = 27;
 /// Up to this many elements of a window are combined one by one.
@@ -87,7 +89,12 @@ impl Expr {
         sizes: &[usize],
         weight: impl Fn(usize) -> Self,
     ) -> Result<Self> {
-        let is_large = sizes.iter().product::<usize>() > WRITTEN_TERMS;
+        let most = if self.len >= LARGE.0 {
+            LARGE.1
+        } else {
+            WRITTEN_TERMS
+        };
+        let is_large = sizes.iter().product::<usize>() > most;
         if let Some(windows) = self.windows(sizes).filter(|_| is_large) {
             let weights = weights()?.relabel(&windows.shape[self.rank()..]);
             let terms = windows.binary("correlate", BinaryOp::Mul, &weights)?;
@@ -205,11 +212,20 @@ impl Expr {
     /// Applies `combine` to each `size` neighbours along each axis in turn, with a node of its own for
     /// every result that the next axis reads. So none is stored, and a thread that has neighbouring
     /// points computes what they share once.
-    fn separated(&self, size: usize, axes: &[usize], boundary: Boundary, combine: impl Fn(&[Self]) -> Self) -> Result<Self> {
+    fn separated(
+        &self,
+        size: usize,
+        axes: &[usize],
+        boundary: Boundary,
+        combine: impl Fn(&[Self]) -> Self,
+    ) -> Result<Self> {
         let mut sizes = self.sizes(size, axes);
         let mut values = Vec::from_iter(self.padded_for(&sizes, boundary)?.taps(&sizes));
         for &axis in axes {
-            values = lines(&values, &sizes, axis).iter().map(|line| combine(line)).collect();
+            values = lines(&values, &sizes, axis)
+                .iter()
+                .map(|line| combine(line))
+                .collect();
             sizes[axis] = 1;
         }
         Ok(values.swap_remove(0))
@@ -232,15 +248,17 @@ impl Expr {
         }
         let sizes = self.sizes(size, axes);
         let slide = |op| match self.separates_in_registers(size, axes) {
-            true => self.separated(size, axes, boundary, |taps| combined(op, taps.iter().cloned())),
+            true => self.separated(size, axes, boundary, |taps| {
+                combined(op, taps.iter().cloned())
+            }),
             false => axes.iter().try_fold(self.clone(), |x, &axis| {
-                Ok(x.padded_for(&x.sizes(size, &[axis]), boundary)?.slide(op, axis, size))
+                Ok(x.padded_for(&x.sizes(size, &[axis]), boundary)?
+                    .slide(op, axis, size))
             }),
         };
         Ok(match window {
-            Window::Mean => {
-                slide(BinaryOp::Add)?.with_real(BinaryOp::Div, (size as f64).powi(axes.len() as i32))
-            }
+            Window::Mean => slide(BinaryOp::Add)?
+                .with_real(BinaryOp::Div, (size as f64).powi(axes.len() as i32)),
             Window::Minimum => slide(BinaryOp::Min)?,
             Window::Maximum => slide(BinaryOp::Max)?,
             Window::Median => self.padded_for(&sizes, boundary)?.window_median(&sizes)?,
@@ -327,8 +345,11 @@ impl Expr {
 fn lines(all: &[Expr], sizes: &[usize], axis: usize) -> Vec<Vec<Expr>> {
     let step: usize = sizes[axis + 1..].iter().product();
     let blocks = all.chunks(step * sizes[axis]);
-    let line = |block: &[Expr], first: usize| block[first..].iter().step_by(step).cloned().collect();
-    blocks.flat_map(|block| (0..step).map(move |first| line(block, first))).collect()
+    let line =
+        |block: &[Expr], first: usize| block[first..].iter().step_by(step).cloned().collect();
+    blocks
+        .flat_map(|block| (0..step).map(move |first| line(block, first)))
+        .collect()
 }
 
 fn combined(op: BinaryOp, values: impl Iterator<Item = Expr>) -> Expr {

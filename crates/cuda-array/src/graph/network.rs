@@ -15,7 +15,9 @@ pub(super) fn middle(columns: Vec<Vec<Expr>>) -> Expr {
     let mut lists = Vec::from_iter(columns.iter().map(|column| sorted(column)));
     while lists.len() > 2 {
         let pairs = lists.chunks(2);
-        lists = pairs.map(|pair| merged(&pair[0], pair.get(1).map_or(&[], Vec::as_slice))).collect();
+        lists = pairs
+            .map(|pair| merged(&pair[0], pair.get(1).map_or(&[], Vec::as_slice)))
+            .collect();
     }
     // Of every way to take `rank + 1` from the starts of the two, it is the least greatest.
     let (a, b) = (&lists[0], &lists[1]);
@@ -25,7 +27,9 @@ pub(super) fn middle(columns: Vec<Vec<Expr>>) -> Expr {
         (None, _) => b[rank].clone(),
     };
     let ways = (rank + 1).saturating_sub(b.len())..=a.len().min(rank + 1);
-    let least = ways.map(greatest).reduce(|least, next| least.with(Min, &next));
+    let least = ways
+        .map(greatest)
+        .reduce(|least, next| least.with(Min, &next));
     least.expect("the rank is within the two")
 }
 
@@ -43,12 +47,18 @@ fn merged(a: &[Expr], b: &[Expr]) -> Vec<Expr> {
         ([], only) | (only, []) => only.to_vec(),
         ([a], [b]) => in_order(a, b).into(),
         _ => {
-            let every_other = |list: &[Expr], first| Vec::from_iter(list.iter().skip(first).step_by(2).cloned());
-            let [even, odd] = [0, 1].map(|first| merged(&every_other(a, first), &every_other(b, first)));
+            let every_other =
+                |list: &[Expr], first| Vec::from_iter(list.iter().skip(first).step_by(2).cloned());
+            let [even, odd] =
+                [0, 1].map(|first| merged(&every_other(a, first), &every_other(b, first)));
             let pairs = odd.len().min(even.len() - 1);
             let exchanged = (0..pairs).flat_map(|n| in_order(&odd[n], &even[n + 1]));
             let rest = odd[pairs..].iter().chain(&even[pairs + 1..]).cloned();
-            [even[0].clone()].into_iter().chain(exchanged).chain(rest).collect()
+            [even[0].clone()]
+                .into_iter()
+                .chain(exchanged)
+                .chain(rest)
+                .collect()
         }
     }
 }

@@ -133,7 +133,10 @@ impl Part {
         }
         Self {
             reads: smallvec![(0, read)],
-            rule: Rule::Extended(Extension { origin, fold: extension.fold }),
+            rule: Rule::Extended(Extension {
+                origin,
+                fold: extension.fold,
+            }),
         }
     }
 
@@ -193,11 +196,19 @@ impl Part {
                 return reshaped.derive(&region.shape(), Op::View(view.into()));
             }
             (Rule::Extended(extension), _) => {
-                let spans: Dims = region.0.iter().map(|stride| stride.last() - stride.first + 1).collect();
+                let spans: Dims = region
+                    .0
+                    .iter()
+                    .map(|stride| stride.last() - stride.first + 1)
+                    .collect();
                 let dense = read[0].derive(&spans, Op::Extend(extension.into()));
                 return dense.slice_by(|axis, _| {
                     let Stride { step, len, .. } = region.0[axis];
-                    Some(Run { first: 0, step: step as i64, len: Some(len) })
+                    Some(Run {
+                        first: 0,
+                        step: step as i64,
+                        len: Some(len),
+                    })
                 });
             }
             (Rule::Padding(padding), _) => (Op::Constant(padding), read),

@@ -13,7 +13,7 @@ const FORWARDED: usize = 64;
 const LOADS: usize = 64;
 /// Divisions of coordinates, and those with folds, which cost less.
 const QUOTIENTS: usize = 12;
-const DERIVED: usize = 28;
+const DERIVED: usize = 48;
 /// Concatenations in a kernel. Every point pays for every part.
 const JOINS: usize = 15;
 /// Outputs of a kernel that does not reduce. It is enough for a cut through a 5 × 5 median.
@@ -79,9 +79,14 @@ impl Usage {
     }
 
     /// Whether one kernel is within bounds if it does the work of several drafts.
-    pub(super) fn fit_together<'a>(drafts: impl Iterator<Item = &'a Draft> + Clone, parameter_bytes: usize) -> bool {
+    pub(super) fn fit_together<'a>(
+        drafts: impl Iterator<Item = &'a Draft> + Clone,
+        parameter_bytes: usize,
+    ) -> bool {
         let total = |of: fn(&Draft) -> usize| drafts.clone().map(of).sum::<usize>();
-        let bytes = total(|draft| 8 * draft.usage.numbers_with(&draft.indexer) + 16 * draft.usage.arguments);
+        let bytes = total(|draft| {
+            8 * draft.usage.numbers_with(&draft.indexer) + 16 * draft.usage.arguments
+        });
         total(|draft| draft.usage.visits) <= VISITS
             && total(|draft| draft.usage.loads) <= LOADS
             && total(|draft| draft.usage.joins) <= JOINS
@@ -95,5 +100,6 @@ impl Usage {
 }
 
 fn are_few<'a>(quotients: impl Iterator<Item = &'a Derived> + Clone) -> bool {
-    quotients.clone().count() <= DERIVED && quotients.filter(|(_, _, fold)| fold.is_none()).count() <= QUOTIENTS
+    quotients.clone().count() <= DERIVED
+        && quotients.filter(|(_, _, fold)| fold.is_none()).count() <= QUOTIENTS
 }

@@ -37,11 +37,20 @@ pub(super) type Bundles = SmallVec<[Bundle; 2]>;
 
 /// Bundles the steps. With `lone_root`, the last writes only the root. `keeps` says whether a node
 /// would keep a buffer that it got.
-pub(super) fn bundle(agenda: &mut Agenda, lone_root: bool, keeps: impl Fn(&Entry) -> bool) -> Bundles {
+pub(super) fn bundle(
+    agenda: &mut Agenda,
+    lone_root: bool,
+    keeps: impl Fn(&Entry) -> bool,
+) -> Bundles {
     let mut bundles = Bundles::new();
     for step in (0..agenda.steps.len()).rev() {
-        let frame = agenda.draft(step).and_then(|draft| Frame::of(&draft.extent));
-        bundles.push(Bundle { steps: smallvec![step], frame });
+        let frame = agenda
+            .draft(step)
+            .and_then(|draft| Frame::of(&draft.extent));
+        bundles.push(Bundle {
+            steps: smallvec![step],
+            frame,
+        });
         let mut later = bundles.len() - 1;
         let first = later.saturating_sub(RECENT_BUNDLES);
         while let Some(joined) = (first..later).rev().find_map(|earlier| {
@@ -84,7 +93,9 @@ impl Bundle {
             Scheduled::Routine(routine) => &routine.outputs[..],
             Scheduled::Draft(_) => &[],
         };
-        of_drafts.map(|output| output.0).chain(of_routine.iter().copied())
+        of_drafts
+            .map(|output| output.0)
+            .chain(of_routine.iter().copied())
     }
 
     fn reads(&self, entry: &Entry) -> bool {
@@ -92,14 +103,18 @@ impl Bundle {
     }
 
     fn waits_for(&self, agenda: &Agenda, other: &Self) -> bool {
-        other.outputs(agenda).any(|node| self.reads(&agenda.nodes[node]))
+        other
+            .outputs(agenda)
+            .any(|node| self.reads(&agenda.nodes[node]))
     }
 
     /// The nodes of at least `len` elements that it loads.
     fn loads(&self, agenda: &Agenda, len: usize) -> impl Iterator<Item = NodeId> {
         let visits = self.drafts(agenda).flat_map(|draft| &draft.visits);
         let loads = visits.filter(|visit| matches!(visit.role, Role::Load));
-        loads.map(|visit| visit.node).filter(move |&node| agenda.nodes[node].expr.len >= len)
+        loads
+            .map(|visit| visit.node)
+            .filter(move |&node| agenda.nodes[node].expr.len >= len)
     }
 }
 
@@ -109,7 +124,10 @@ fn common_frame(agenda: &Agenda, [earlier, later]: [&Bundle; 2], lone_root: bool
         (Some(one), Some(other)) => (one == other).then_some(one)?,
         (one, other) => one.as_ref().or(other.as_ref())?,
     };
-    for bundle in [earlier, later].into_iter().filter(|bundle| bundle.frame.is_none()) {
+    for bundle in [earlier, later]
+        .into_iter()
+        .filter(|bundle| bundle.frame.is_none())
+    {
         let draft = agenda.draft(bundle.steps[0])?;
         let suits = match frame.grain(draft)? {
             Grain::Point => true,
@@ -125,7 +143,11 @@ fn common_frame(agenda: &Agenda, [earlier, later]: [&Bundle; 2], lone_root: bool
 
     let shares_a_load = || {
         let mut loads = earlier.loads(agenda, frame.points() / 2);
-        loads.any(|node| later.loads(agenda, frame.points() / 2).any(|other| other == node))
+        loads.any(|node| {
+            later
+                .loads(agenda, frame.points() / 2)
+                .any(|other| other == node)
+        })
     };
     let is_kept = |node: NodeId| agenda.nodes[node].is_wanted();
     let spoils_root = lone_root && later.steps.contains(&0) && earlier.outputs(agenda).any(is_kept);
@@ -139,7 +161,8 @@ fn common_frame(agenda: &Agenda, [earlier, later]: [&Bundle; 2], lone_root: bool
 /// Whether a draft only moves one whole buffer, which may well take no kernel at all.
 fn may_be_alias(agenda: &Agenda, draft: &Draft) -> bool {
     draft.visits.iter().all(|visit| {
-        matches!(visit.role, Role::Forward | Role::Load) && agenda.nodes[visit.node].expr.len == draft.points
+        matches!(visit.role, Role::Forward | Role::Load)
+            && agenda.nodes[visit.node].expr.len == draft.points
     })
 }
 
@@ -161,12 +184,16 @@ fn reads_in_place(agenda: &Agenda, [earlier, later]: [&Bundle; 2], frame: &Frame
         let own = frame.address(frame.output_grain(writer));
         writer.outputs.iter().all(|&(node, ..)| {
             let entry = &agenda.nodes[node];
-            let mut visits = entry.visits.iter().filter(|(step, _)| later.steps.contains(step));
+            let mut visits = entry
+                .visits
+                .iter()
+                .filter(|(step, _)| later.steps.contains(step));
             !entry.readers.iter().any(|step| later.steps.contains(step))
                 && visits.all(|&(step, visit)| {
                     let draft = agenda.draft(step).expect("only drafts have visits");
                     let place = draft.indexer.place(draft.visits[usize::from(visit)].place);
-                    place.guard.is_none() && frame.columns(draft).apply(&place.address).as_ref() == Some(&own)
+                    place.guard.is_none()
+                        && frame.columns(draft).apply(&place.address).as_ref() == Some(&own)
                 })
         })
     })
@@ -174,7 +201,12 @@ fn reads_in_place(agenda: &Agenda, [earlier, later]: [&Bundle; 2], frame: &Frame
 
 /// Makes one of two bundles, unless the later waits for the earlier through a third. Those between
 /// them that wait for the earlier move behind it. Returns where it now lies.
-fn join(agenda: &Agenda, bundles: &mut Bundles, [earlier, later]: [usize; 2], frame: Frame) -> Option<usize> {
+fn join(
+    agenda: &Agenda,
+    bundles: &mut Bundles,
+    [earlier, later]: [usize; 2],
+    frame: Frame,
+) -> Option<usize> {
     let mut waiting: SmallVec<[usize; RECENT_BUNDLES]> = smallvec![earlier];
     for between in earlier + 1..later {
         if (waiting.iter()).any(|&one| bundles[between].waits_for(agenda, &bundles[one])) {

@@ -159,7 +159,9 @@ impl<'a> Direct<'a> {
         let is_same = |one: &Instruction| one.operation == operation && one.element == element;
         if !is_root
             && let Some(&operand) = operation.operands().iter().max()
-            && let Some(after) = self.kernel.structure.instructions[operand + 1..].iter().position(is_same)
+            && let Some(after) = self.kernel.structure.instructions[operand + 1..]
+                .iter()
+                .position(is_same)
         {
             let same = operand + 1 + after;
             self.generations[same] = self.generations[same].max(generation);

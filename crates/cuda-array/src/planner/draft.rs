@@ -263,9 +263,11 @@ impl Draft {
             &Op::Rotate { axis, shift } => {
                 (self.indexer.rotate(place, &expr.shape, axis, shift)?, None)
             }
-            Op::Extend(extension) => {
-                (self.indexer.extend(place, &expr.shape, extension, shape_of(0))?, None)
-            }
+            Op::Extend(extension) => (
+                self.indexer
+                    .extend(place, &expr.shape, extension, shape_of(0))?,
+                None,
+            ),
             &Op::Concatenate(axis) => {
                 let (before, after) = (shape_of(0)[axis], shape_of(1)[axis]);
                 let head = self.indexer.part(place, &expr.shape, axis, (0, before))?;

@@ -61,7 +61,9 @@ pub(super) fn staged(nodes: &[Entry], drafts: &[&Draft], frame: &Frame) -> Emitt
         let mut columns = frame.columns(draft);
         for (dividend, divisor, fold) in &draft.indexer.quotients {
             let quotient = (columns.apply(dividend).expect(MAPPED), *divisor, *fold);
-            columns.0.push(Some(domain.len() + intern(&mut quotients, quotient)));
+            columns
+                .0
+                .push(Some(domain.len() + intern(&mut quotients, quotient)));
         }
         columns
     }));
@@ -69,7 +71,10 @@ pub(super) fn staged(nodes: &[Entry], drafts: &[&Draft], frame: &Frame) -> Emitt
     let mut emitter = Emitter::new(nodes, drafts[0], domain.len() + quotients.len());
     let (mut storable, mut layout) = (Vec::new(), Form::default());
     for (draft, columns) in drafts.iter().zip(columns) {
-        let (values, grain) = (emitter.draft(draft, Some(columns)), frame.output_grain(draft));
+        let (values, grain) = (
+            emitter.draft(draft, Some(columns)),
+            frame.output_grain(draft),
+        );
         let (per_point, address) = (grain == Grain::Point, frame.address(grain));
         for &(node, visit, reduction) in &draft.outputs {
             let mut value = values[usize::from(visit)];
@@ -78,7 +83,10 @@ pub(super) fn staged(nodes: &[Entry], drafts: &[&Draft], frame: &Frame) -> Emitt
             }
             emitter.known.push(((node, None, address.clone()), value));
             if nodes[node].stored {
-                let output = Output { per_point, ..Output::new(value, None) };
+                let output = Output {
+                    per_point,
+                    ..Output::new(value, None)
+                };
                 emitter.kernel.structure.outputs.push(output);
             } else if per_point {
                 storable.push(value);
@@ -137,10 +145,21 @@ impl<'a> Emitter<'a> {
         self.addresses = smallvec![None; draft.indexer.places.len()];
         self.guards.clear();
         for bound in &draft.indexer.guards {
-            let (parent, form) = (bound.parent.map(|own| self.guards[own]), self.form(&bound.form));
-            let mut all = self.kernel.structure.guards.iter().zip(&self.kernel.extents);
-            let known = all.position(|(known, &extent)| (known.parent, known.form, extent) == (parent, form, bound.extent));
-            (self.guards).push(known.unwrap_or_else(|| self.kernel.push_guard(parent, form, bound.extent)));
+            let (parent, form) = (
+                bound.parent.map(|own| self.guards[own]),
+                self.form(&bound.form),
+            );
+            let mut all = self
+                .kernel
+                .structure
+                .guards
+                .iter()
+                .zip(&self.kernel.extents);
+            let known = all.position(|(known, &extent)| {
+                (known.parent, known.form, extent) == (parent, form, bound.extent)
+            });
+            (self.guards)
+                .push(known.unwrap_or_else(|| self.kernel.push_guard(parent, form, bound.extent)));
         }
 
         let mut values: Values = smallvec![0; draft.visits.len()];
@@ -154,9 +173,14 @@ impl<'a> Emitter<'a> {
             };
             let address = columns.apply(&self.indexer.place(visit.place).address);
             let key = (visit.node, self.guard(visit.place), address.expect(MAPPED));
-            let known = self.known.iter().find(|known| known.0 == key).map(|known| known.1);
+            let known = self
+                .known
+                .iter()
+                .find(|known| known.0 == key)
+                .map(|known| known.1);
             values[number] = known.unwrap_or_else(|| self.visit(visit, operands));
-            self.known.extend(known.is_none().then_some((key, values[number])));
+            self.known
+                .extend(known.is_none().then_some((key, values[number])));
         }
         values
     }
@@ -175,7 +199,9 @@ impl<'a> Emitter<'a> {
         let instructions = &mut self.kernel.structure.instructions;
         self.first_users.resize(value, None);
         let operands = instructions[value].operation.operands().iter();
-        let first = operands.map(|&operand| *self.first_users[operand].get_or_insert(value)).max();
+        let first = operands
+            .map(|&operand| *self.first_users[operand].get_or_insert(value))
+            .max();
         let mut earlier = first.unwrap_or(value)..value;
         let Some(same) = earlier.find(|&other| instructions[other] == instructions[value]) else {
             return value;
@@ -185,7 +211,10 @@ impl<'a> Emitter<'a> {
     }
 
     fn holds(&mut self, guard: GuardId) -> ValueId {
-        (self.kernel).push(ScalarType::Bool.into(), Operation::Holds(self.guards[guard]))
+        (self.kernel).push(
+            ScalarType::Bool.into(),
+            Operation::Holds(self.guards[guard]),
+        )
     }
 
     fn visit(&mut self, visit: &Visit, [a, b, c]: [ValueId; 3]) -> ValueId {
@@ -286,7 +315,10 @@ impl<'a> Emitter<'a> {
     }
 
     fn guard(&self, place: PlaceId) -> Option<GuardId> {
-        self.indexer.place(place).guard.map(|guard| self.guards[guard])
+        self.indexer
+            .place(place)
+            .guard
+            .map(|guard| self.guards[guard])
     }
 
     /// The drafts of a bundle share equal forms.

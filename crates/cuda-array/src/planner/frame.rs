@@ -39,7 +39,9 @@ impl Frame {
     pub(super) fn of(extent: &Extent) -> Option<Self> {
         let bits = long_axes(&extent.shape).map(|axis| extent.reduced >> axis & 1);
         (extent.reduced != 0).then(|| Self {
-            shape: long_axes(&extent.shape).map(|axis| extent.shape[axis]).collect(),
+            shape: long_axes(&extent.shape)
+                .map(|axis| extent.shape[axis])
+                .collect(),
             reduced: bits.zip(0..).map(|(bit, axis)| bit << axis).sum(),
         })
     }
@@ -104,7 +106,12 @@ impl Frame {
                 false => Some(long),
             }
         };
-        Columns(reduced_last(shape.len(), *reduced).iter().map(column).collect())
+        Columns(
+            reduced_last(shape.len(), *reduced)
+                .iter()
+                .map(column)
+                .collect(),
+        )
     }
 }
 
@@ -112,8 +119,16 @@ impl Columns {
     /// A draft's form in the kernel's coordinates, without trailing zeros. It is `None` if the form
     /// uses a quotient that has no column.
     pub(super) fn apply(&self, form: &Form) -> Option<Form> {
-        let mut moved = Form { offset: form.offset, ..Form::default() };
-        for (own, &step) in form.steps.iter().enumerate().filter(|(_, step)| **step != 0) {
+        let mut moved = Form {
+            offset: form.offset,
+            ..Form::default()
+        };
+        for (own, &step) in form
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| **step != 0)
+        {
             if let Some(column) = *self.0.get(own)? {
                 moved.steps.resize(moved.steps.len().max(column + 1), 0);
                 moved.steps[column] += step;

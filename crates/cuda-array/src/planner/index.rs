@@ -123,7 +123,12 @@ impl Indexer {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        Mark([self.places.len(), self.guards.len(), self.quotients.len(), self.numbers])
+        Mark([
+            self.places.len(),
+            self.guards.len(),
+            self.quotients.len(),
+            self.numbers,
+        ])
     }
 
     /// Forgets what was added since `mark`.
@@ -175,7 +180,13 @@ impl Indexer {
     }
 
     /// Follows `extension`, a node of shape `shape`, into its source.
-    pub(super) fn extend(&mut self, from: PlaceId, shape: &[usize], extension: &Extension, source: &[usize]) -> Option<Reached> {
+    pub(super) fn extend(
+        &mut self,
+        from: PlaceId,
+        shape: &[usize],
+        extension: &Extension,
+        source: &[usize],
+    ) -> Option<Reached> {
         let mut coordinates = self.coordinates(from, shape)?;
         for (axis, coordinate) in coordinates.iter_mut().enumerate() {
             let (origin, len) = (extension.origin[axis], source[axis] as i64);
@@ -184,7 +195,14 @@ impl Indexer {
             if is_longer && !span(coordinate, &self.spans).is_within(source[axis]) {
                 let largest = coordinate.reach(&self.largest) + 2 * len as u64;
                 let derived = (coordinate.clone(), len, Some(extension.fold));
-                *coordinate = self.derive(derived, Span { least: 0, most: len - 1 }, largest);
+                *coordinate = self.derive(
+                    derived,
+                    Span {
+                        least: 0,
+                        most: len - 1,
+                    },
+                    largest,
+                );
             }
         }
         self.enter(from, source, coordinates, |_| false)
@@ -274,7 +292,14 @@ impl Indexer {
         let guard = checked.iter().fold(outer, |parent, &axis| {
             let (form, extent) = (coordinates[axis].clone(), shape[axis] as i64);
             let (known, numbers) = (self.guards.len(), numbers_of(&form) + 1);
-            let guard = intern(&mut self.guards, Bound { parent, form, extent });
+            let guard = intern(
+                &mut self.guards,
+                Bound {
+                    parent,
+                    form,
+                    extent,
+                },
+            );
             self.numbers += if guard == known { numbers } else { 0 };
             Some(guard)
         });
@@ -320,7 +345,10 @@ impl Indexer {
             self.combine(0, [(1, &whole)])?
         } else {
             let Span { least, most } = span(&dividend, &self.spans);
-            let span = Span { least: least.max(0) / divisor, most: most.max(0) / divisor };
+            let span = Span {
+                least: least.max(0) / divisor,
+                most: most.max(0) / divisor,
+            };
             let largest = dividend.reach(&self.largest) / divisor as u64 + 1;
             self.derive((dividend.clone(), divisor, None), span, largest)
         };

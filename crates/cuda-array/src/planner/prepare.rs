@@ -106,7 +106,9 @@ fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> Step {
     match &agenda.steps[bundle.steps[0]] {
         Scheduled::Draft(draft) => {
             let (kernel, inputs) = match (&bundle.frame, bundle.steps.len()) {
-                (Some(frame), 2..) => emit::staged(nodes, &Vec::from_iter(bundle.drafts(agenda)), frame),
+                (Some(frame), 2..) => {
+                    emit::staged(nodes, &Vec::from_iter(bundle.drafts(agenda)), frame)
+                }
                 _ => emit::kernel(nodes, draft),
             };
             let outputs = bundle.drafts(agenda).flat_map(|draft| &draft.outputs);

@@ -92,7 +92,10 @@ impl Scheduler {
         let is_free = match entry.op {
             // Only a thread that holds neighbours in its registers folds coordinates at no cost.
             Some(Op::Extend(_)) => {
-                let mut drafts = entry.visits.iter().filter_map(|&(step, _)| self.agenda.draft(step));
+                let mut drafts = entry
+                    .visits
+                    .iter()
+                    .filter_map(|&(step, _)| self.agenda.draft(step));
                 entry.expr.device.kind() != DeviceKind::Cpu
                     && drafts.all(|draft| draft.points <= entry.expr.len)
             }

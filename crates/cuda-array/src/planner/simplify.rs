@@ -13,7 +13,13 @@ pub(super) fn add_used_quotients(kernel: &mut FusedKernel, quotients: &[Derived]
             continue;
         }
         let dividend = kernel.push_form(dividend.widened(kernel.forms[0].steps.len()));
-        kernel.structure.quotients.insert(0, Quotient { dividend, fold: *fold });
+        kernel.structure.quotients.insert(
+            0,
+            Quotient {
+                dividend,
+                fold: *fold,
+            },
+        );
         kernel.divisors.insert(0, *divisor);
     }
 }

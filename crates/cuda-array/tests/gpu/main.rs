@@ -16,6 +16,7 @@ mod planner;
 )]
 #[path = "../programs/mod.rs"]
 mod programs;
+mod stencils;
 
 fn main() {
     test_support::main()

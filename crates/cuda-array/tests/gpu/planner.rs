@@ -19,7 +19,15 @@ fn loops_without_eval_match_the_cpu() -> Outcome {
 fn programs_of_rows_match_the_cpu() -> Outcome {
     let device = ArrayDevice::cuda(0)?;
     programs::rows::check(&device, programs::rows::SMALL, 0..16)?;
-    Ok(programs::rows::check(&device, programs::rows::LARGE, 0..24)?)
+    Ok(programs::rows::check(
+        &device,
+        programs::rows::LARGE,
+        0..24,
+    )?)
+}
+
+fn stencils_match_the_cpu() -> Outcome {
+    Ok(crate::stencils::check(&ArrayDevice::cuda(0)?, 0..28)?)
 }
 
 fn a_median_network_takes_few_kernels() -> Outcome {
@@ -99,6 +107,7 @@ register!(needs: [Gpu, Nvrtc, Cufft, Cublas];
     long_expressions_match_the_cpu,
     loops_without_eval_match_the_cpu,
     programs_of_rows_match_the_cpu,
+    stencils_match_the_cpu,
     a_median_network_takes_few_kernels,
     a_recurrence_of_two_values_takes_full_kernels,
     a_loop_without_eval_compiles_four_kernels,

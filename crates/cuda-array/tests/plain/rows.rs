@@ -40,10 +40,19 @@ fn what_is_written_twice_is_computed_once() -> Outcome {
     let x = counting(&[4, 3]);
     let powers = || Ok::<_, cuda_array::Error>((&x - x.max(Keep(1))?).exp());
     let result = powers()? / powers()?.sum(Keep(1))?;
-    assert_eq!((occurrences(&result, "exp("), occurrences(&result, "max(")), (1, 1));
-    assert_eq!(occurrences(&(x.transpose().sin() + x.transpose().sin()), "sin("), 1);
+    assert_eq!(
+        (occurrences(&result, "exp("), occurrences(&result, "max(")),
+        (1, 1)
+    );
+    assert_eq!(
+        occurrences(&(x.transpose().sin() + x.transpose().sin()), "sin("),
+        1
+    );
     // Equal scalars stay apart, so that other values give the same kernel.
-    assert_eq!(occurrences(&((&x * 2.0).sin() + (&x * 2.0).sin()), "sin("), 2);
+    assert_eq!(
+        occurrences(&((&x * 2.0).sin() + (&x * 2.0).sin()), "sin("),
+        2
+    );
     Ok(())
 }
 
@@ -69,7 +78,10 @@ fn a_result_that_the_program_holds_is_kept_but_a_row_is_not() -> Outcome {
     let lowered = &x - &greatest;
     let shares = (&lowered / lowered.sum(Keep(1))?).eval()?;
     assert!(greatest.is_evaluated() && !lowered.is_evaluated());
-    assert_eq!((greatest.to_vec()?, shares.to_vec()?[4]), (vec![3.0, 7.0], 0.5));
+    assert_eq!(
+        (greatest.to_vec()?, shares.to_vec()?[4]),
+        (vec![3.0, 7.0], 0.5)
+    );
     Ok(())
 }
 
@@ -77,7 +89,10 @@ fn a_result_that_the_program_holds_is_kept_but_a_row_is_not() -> Outcome {
 fn a_result_that_is_read_along_another_axis_is_stored_first() -> Outcome {
     let x = counting(&[2, 2]);
     let crossed = &x - x.sum(1)?;
-    assert_eq!((steps(&crossed), crossed.to_vec()?), (2, vec![-1.0, -4.0, 1.0, -2.0]));
+    assert_eq!(
+        (steps(&crossed), crossed.to_vec()?),
+        (2, vec![-1.0, -4.0, 1.0, -2.0])
+    );
     Ok(())
 }
 

@@ -4,7 +4,6 @@
 //! All elements are small whole numbers, so the two agree exactly.
 
 pub(crate) mod rows;
-pub(crate) mod stencils;
 
 use std::ops::Range;
 

@@ -72,7 +72,9 @@ impl Author {
             3 => a.cast::<i16>().argmin(axes())?.cast(),
             4 => a.greater(26.0)?.any(axes())?.cast(),
             5 => a.cast::<f64>().sum(axes())?.cast(),
-            6 => (a.cast::<Complex<f32>>() * Complex::new(1.0, 2.0)).sum(axes())?.imag(),
+            6 => (a.cast::<Complex<f32>>() * Complex::new(1.0, 2.0))
+                .sum(axes())?
+                .imag(),
             _ => a.sum(axes())?,
         };
         let result = self.done(result)?;
@@ -88,7 +90,9 @@ impl Author {
             1 => self.input(&[])?,
             2 => a.roll(last, 4)?,
             3 => points[0].translate(vec![1; shape.len()], 3.0)?,
-            4 => self.input(&Vec::from_iter(shape.iter().copied().rev()))?.transpose(),
+            4 => self
+                .input(&Vec::from_iter(shape.iter().copied().rev()))?
+                .transpose(),
             _ => a.clone(),
         };
         self.done(result)
@@ -128,7 +132,13 @@ pub(crate) fn check(device: &ArrayDevice, cases: &[Case], seeds: Range<u64>) -> 
         let case = cases[seed as usize % cases.len()];
         let run = |device: &ArrayDevice, eager| {
             let (random, device) = (Random::new(seed), device.clone());
-            Author { random, device, eager, case }.program()
+            Author {
+                random,
+                device,
+                eager,
+                case,
+            }
+            .program()
         };
         let agree = run(device, false)? == run(&ArrayDevice::cpu(), true)?;
         assert!(agree, "seed {seed}, of {case:?}");

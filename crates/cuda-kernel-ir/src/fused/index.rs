@@ -62,7 +62,10 @@ pub struct Quotient {
 impl Quotient {
     /// One that divides.
     pub fn of(dividend: FormId) -> Self {
-        Self { dividend, fold: None }
+        Self {
+            dividend,
+            fold: None,
+        }
     }
 }
 

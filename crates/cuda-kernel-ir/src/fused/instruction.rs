@@ -170,13 +170,20 @@ impl Operation {
     pub(crate) fn operands_mut(&mut self) -> &mut [ValueId] {
         match self {
             Self::Zero | Self::Parameter(_) | Self::Index(_) | Self::Holds(_) => &mut [],
-            Self::Load(Load { padding, .. }) | Self::Sample(Sample { padding, .. }) => padding.as_mut_slice(),
+            Self::Load(Load { padding, .. }) | Self::Sample(Sample { padding, .. }) => {
+                padding.as_mut_slice()
+            }
             Self::Call(call) => &mut call.operands,
             Self::Unary(_, operand) | Self::Cast(operand) | Self::Lane(operand, _) => {
                 std::slice::from_mut(operand)
             }
-            Self::Random(_, pair) | Self::Binary(_, pair) | Self::Compare(_, pair) | Self::Reduce(_, pair) => pair,
-            Self::Gather(Gather { operands, .. }) | Self::MulAdd(operands) | Self::Select(operands) => operands,
+            Self::Random(_, pair)
+            | Self::Binary(_, pair)
+            | Self::Compare(_, pair)
+            | Self::Reduce(_, pair) => pair,
+            Self::Gather(Gather { operands, .. })
+            | Self::MulAdd(operands)
+            | Self::Select(operands) => operands,
             Self::Vector(lanes) => lanes,
         }
     }

@@ -81,11 +81,12 @@ impl Splitter<'_> {
 
         // An output that waits for no reduction goes with those that wait for one.
         let mut rows = self.outputs(false, |own| own.max(1) == level + 1);
-        let is_ready = |value: ValueId| {
-            self.stages.steady[value] && self.stages.levels[value] <= level + 1
-        };
+        let is_ready =
+            |value: ValueId| self.stages.steady[value] && self.stages.levels[value] <= level + 1;
         let later = self.outputs(false, |own| own > level + 1).into_iter();
-        let later = later.map(|stored| stored.0).chain(self.roots(|own| own > level));
+        let later = later
+            .map(|stored| stored.0)
+            .chain(self.roots(|own| own > level));
         let mut wanted = self.kernel.cone(later, is_ready);
         wanted.retain(|&value| is_ready(value) && self.stages.levels[value] > 0);
         // A value that an earlier level has left is wanted here only if it was wanted there.
@@ -129,10 +130,11 @@ impl Splitter<'_> {
     /// Adds the values that this level and a later one both need, and that are cheaper to store.
     fn add_costly(&mut self, level: usize, points: &mut Vec<Stored>) {
         let kernel = self.kernel;
-        let is_given = |this: &Self, value: ValueId| {
-            this.memory[value].is_some() || this.stages.steady[value]
-        };
-        let now = kernel.cone(self.roots(|own| own == level), |value| is_given(self, value));
+        let is_given =
+            |this: &Self, value: ValueId| this.memory[value].is_some() || this.stages.steady[value];
+        let now = kernel.cone(self.roots(|own| own == level), |value| {
+            is_given(self, value)
+        });
         let storable = kernel.structure.staging.iter();
         for &value in storable.flat_map(|staging| &staging.storable).rev() {
             let is_written = |value: ValueId| points.iter().any(|stored| stored.0 == value);
@@ -142,7 +144,9 @@ impl Splitter<'_> {
             let stops = |value| is_given(self, value) || is_written(value);
             let later = kernel.cone(self.roots(|own| own > level), stops);
             let both_ways = 2 * kernel.element(value).size() * self.abilities.byte_weight;
-            if later.contains(&value) && self.weight_of(&kernel.cone([value], stops), stops) > both_ways {
+            if later.contains(&value)
+                && self.weight_of(&kernel.cone([value], stops), stops) > both_ways
+            {
                 points.push((value, self.scratch(value, kernel.points())));
             }
         }
@@ -178,7 +182,11 @@ impl Splitter<'_> {
             let instruction = &mut kernel.structure.instructions[value];
             instruction.operation = Operation::Load(Load {
                 input: inputs.len(),
-                address: if self.stages.steady[value] { of_row } else { of_point },
+                address: if self.stages.steady[value] {
+                    of_row
+                } else {
+                    of_point
+                },
                 guard: None,
                 padding: None,
             });
@@ -187,14 +195,19 @@ impl Splitter<'_> {
         }
         kernel.structure.outputs.clear();
         let outputs = Vec::new();
-        Pass { kernel, inputs, outputs }
+        Pass {
+            kernel,
+            inputs,
+            outputs,
+        }
     }
 
     /// Adds a pass, and notes what later ones can read back.
     fn finish(&mut self, mut pass: Pass, rows: &[Stored], points: &[Stored]) {
         let stages = &self.stages;
         let rows = rows.iter().filter(|stored| stages.levels[stored.0] > 0);
-        for &(value, buffer) in rows.chain(points.iter().filter(|stored| !stages.steady[stored.0])) {
+        for &(value, buffer) in rows.chain(points.iter().filter(|stored| !stages.steady[stored.0]))
+        {
             self.memory[value] = Some(buffer);
         }
         pass.kernel.clear_unused_forms();
@@ -206,7 +219,12 @@ impl Splitter<'_> {
     fn add_map(&mut self, points: &[Stored]) {
         let mut pass = self.start();
         let kernel = &mut pass.kernel;
-        let layout = kernel.structure.staging.take().expect("a staged kernel").layout;
+        let layout = kernel
+            .structure
+            .staging
+            .take()
+            .expect("a staged kernel")
+            .layout;
         let mut order = Vec::from_iter(0..kernel.domain.len());
         order.sort_by_key(|&axis| Reverse(kernel.forms[layout].step(axis)));
         kernel.structure.reduced_axes = 0;
@@ -256,7 +274,10 @@ impl Splitter<'_> {
 impl Pass {
     fn write(&mut self, stored: &[Stored], per_point: bool) {
         for &(value, buffer) in stored {
-            let output = Output { per_point, ..Output::new(value, None) };
+            let output = Output {
+                per_point,
+                ..Output::new(value, None)
+            };
             self.kernel.structure.outputs.push(output);
             self.outputs.push(buffer);
         }

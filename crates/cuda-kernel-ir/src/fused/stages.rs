@@ -91,7 +91,8 @@ impl FusedKernel {
         let needed = self.needed();
         let reduces = |value: ValueId| matches!(self.operation(value), Operation::Reduce(..));
         let all = 0..needed.len();
-        all.filter(|&value| needed[value] && reduces(value)).collect()
+        all.filter(|&value| needed[value] && reduces(value))
+            .collect()
     }
 
     /// `roots` and all that they are computed from, in order. The operands of a value that is
@@ -125,12 +126,15 @@ impl FusedKernel {
             }
             Operation::Call(call) => (None, &[], call.guard),
             operation => {
-                debug_assert!(matches!(operation, Operation::Reduce(..)) || !operation.uses_coordinates());
+                debug_assert!(
+                    matches!(operation, Operation::Reduce(..)) || !operation.uses_coordinates()
+                );
                 (None, &[], None)
             }
         };
         let guards = &self.structure.guards;
         let chain = std::iter::successors(guard, |&guard| guards[guard].parent);
-        (own.into_iter().chain(sampled.iter().copied())).chain(chain.map(|guard| guards[guard].form))
+        (own.into_iter().chain(sampled.iter().copied()))
+            .chain(chain.map(|guard| guards[guard].form))
     }
 }

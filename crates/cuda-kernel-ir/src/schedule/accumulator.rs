@@ -24,9 +24,12 @@ fn nowhere() -> Expr {
 impl Accumulator {
     pub(super) fn all(kernel: &FusedKernel, width: usize) -> Vec<Self> {
         let outputs = kernel.structure.outputs.iter().enumerate();
-        let outputs = outputs.filter_map(|(number, &output)| Self::new(kernel, number, output, width));
+        let outputs =
+            outputs.filter_map(|(number, &output)| Self::new(kernel, number, output, width));
         let staged = kernel.reductions().into_iter();
-        outputs.chain(staged.map(|id| Self::of_instruction(kernel, id, width))).collect()
+        outputs
+            .chain(staged.map(|id| Self::of_instruction(kernel, id, width)))
+            .collect()
     }
 
     fn new(kernel: &FusedKernel, number: usize, output: Output, width: usize) -> Option<Self> {
@@ -44,7 +47,10 @@ impl Accumulator {
             unreachable!("value {id} is a reduction");
         };
         let position = (position != value).then_some(position);
-        let output = Output { position, ..Output::new(value, Some(op)) };
+        let output = Output {
+            position,
+            ..Output::new(value, Some(op))
+        };
         Self::new(kernel, id, output, width).expect("it has a reduction")
     }
 
@@ -223,12 +229,18 @@ impl Accumulator {
 
     /// Combines the result with one that was given.
     pub(super) fn take(&self, writer: &mut Writer<'_>, from: &Expr, threads: usize) {
-        self.merge(writer, self.slots(from.clone(), threads).map(|slot| slot.load()));
+        self.merge(
+            writer,
+            self.slots(from.clone(), threads).map(|slot| slot.load()),
+        );
     }
 
     /// Replaces the result with one that was given.
     pub(super) fn adopt(&self, writer: &mut Writer<'_>, from: &Expr, threads: usize) {
-        self.replace(writer, self.slots(from.clone(), threads).map(|slot| slot.load()));
+        self.replace(
+            writer,
+            self.slots(from.clone(), threads).map(|slot| slot.load()),
+        );
     }
 
     pub(super) fn merge(&self, writer: &mut Writer<'_>, [value, position]: [Expr; 2]) {
@@ -247,9 +259,18 @@ impl Accumulator {
         let name = Name::from(("other", self.number));
         let part = |(number, part): (usize, Expr)| {
             let ty = part.ty();
-            let word = if ty.is_word() { part } else { part.to(ScalarType::I32) };
+            let word = if ty.is_word() {
+                part
+            } else {
+                part.to(ScalarType::I32)
+            };
             let taken = writer.shuffle(name.and(("", number)), word, from, by);
-            if ty.is_condition() { taken.differs(0) } else { taken }.to(ty)
+            if ty.is_condition() {
+                taken.differs(0)
+            } else {
+                taken
+            }
+            .to(ty)
         };
         let parts = self.total().load().parts().into_iter().enumerate();
         let total = Expr::compose(self.scalar.into(), parts.map(part));

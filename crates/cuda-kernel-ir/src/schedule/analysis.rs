@@ -51,7 +51,9 @@ impl<'a> Analysis<'a> {
             None => used.clone(),
             Some(_) => {
                 let reduced = kernel.reductions().into_iter();
-                let reduced = reduced.flat_map(|id| kernel.operation(id).operands()).copied();
+                let reduced = reduced
+                    .flat_map(|id| kernel.operation(id).operands())
+                    .copied();
                 let written = kernel.structure.outputs.iter().filter(|one| one.per_point);
                 kernel.cone(reduced.chain(written.map(|one| one.value)), |_| false)
             }
@@ -147,7 +149,8 @@ impl<'a> Analysis<'a> {
     /// The size and the address of each store that a staged kernel makes at every point.
     pub(super) fn stores(&self) -> impl Iterator<Item = (usize, FormId)> {
         let outputs = self.kernel.structure.outputs.iter();
-        let sizes = (outputs.filter(|one| one.per_point)).map(|one| self.kernel.element(one.value).size());
+        let sizes =
+            (outputs.filter(|one| one.per_point)).map(|one| self.kernel.element(one.value).size());
         sizes.filter_map(|size| Some((size, self.kernel.layout()?)))
     }
 
@@ -156,7 +159,9 @@ impl<'a> Analysis<'a> {
         let stores = self.stores().map(|(_, layout)| &self.kernel.forms[layout]);
         let mut all = self.addresses().map(|(_, address)| address).chain(stores);
         self.addresses().count() == self.reads.len()
-            && all.all(|address| address.step(axis) == 0 || self.axes_by_step(address).first() == Some(&axis))
+            && all.all(|address| {
+                address.step(axis) == 0 || self.axes_by_step(address).first() == Some(&axis)
+            })
     }
 
     /// The axes along which an address moves, from the shortest step to the longest.
@@ -250,7 +255,9 @@ fn uniform_values(kernel: &FusedKernel) -> Vec<bool> {
     for instruction in &kernel.structure.instructions {
         let stays = match &instruction.operation {
             Operation::Load(load) => {
-                has_points && load.guard.is_none() && kernel.forms[load.address].significant_steps().is_empty()
+                has_points
+                    && load.guard.is_none()
+                    && kernel.forms[load.address].significant_steps().is_empty()
             }
             operation => !operation.uses_coordinates(),
         };

@@ -26,8 +26,15 @@ impl Combining {
     }
 
     /// Whether a group has the shared memory for all of these.
-    pub(super) fn fits(self, analysis: &Analysis<'_>, threads: usize, accumulators: &[Accumulator]) -> bool {
-        let bytes = accumulators.iter().map(|one| self.slots(threads) * one.local_bytes() + 32);
+    pub(super) fn fits(
+        self,
+        analysis: &Analysis<'_>,
+        threads: usize,
+        accumulators: &[Accumulator],
+    ) -> bool {
+        let bytes = accumulators
+            .iter()
+            .map(|one| self.slots(threads) * one.local_bytes() + 32);
         bytes.sum::<usize>() <= analysis.profile.local_bytes
     }
 
@@ -94,13 +101,19 @@ pub(super) fn share_result(writer: &mut Writer<'_>, teams: &Teams, accumulators:
     };
     if combining == Combining::Tree {
         gather_result(writer, teams, accumulators);
-        let first = if teams.columns { index("own") } else { &thread - &member };
+        let first = if teams.columns {
+            index("own")
+        } else {
+            &thread - &member
+        };
         return publish(writer, member.equals(0), thread, first);
     }
 
     let span = team.lt(WARP).select(team.clone(), WARP);
     within_warp(writer, &span, accumulators);
-    accumulators.iter().for_each(|one| one.declare_shared(writer, slots));
+    accumulators
+        .iter()
+        .for_each(|one| one.declare_shared(writer, slots));
     writer.when(team.gt(WARP), |writer| {
         let warps = writer.define("warps", team / WARP);
         let taken = (&thread - member) / WARP + (&thread & (&warps - 1));

@@ -19,7 +19,8 @@ macro_rules! numbered {
 }
 
 /// The names of each pass's entries.
-const NAMES: &[[&str; 2]] = numbered!(2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25);
+const NAMES: &[[&str; 2]] =
+    numbered!(2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25);
 /// The instructions that a GPU runs in the time that it moves one byte.
 const BYTE_WEIGHT: usize = 10;
 
@@ -39,22 +40,32 @@ impl Entries {
         }
         let stages = Stages::of(kernel);
         let (kept, reduced, columns) = orient(analysis, false);
-        let followed = *if columns { kept } else { reduced }.last().expect("an axis");
+        let followed = *if columns { kept } else { reduced }
+            .last()
+            .expect("an axis");
         let mixed = !analysis.large || analysis.all_run_along(followed);
         let returns = |value| stages.levels[value] > 0;
         let mut outputs = kernel.structure.outputs.iter();
         if (stages.depth > 1 || outputs.any(|output| output.per_point && returns(output.value)))
             && let Some(rows) = Rows::fit(analysis, &stages)
         {
-            entries.add(analysis, NAMES[0][0], &|buffer| buffer, |writer| rows.write(writer))?;
+            entries.add(analysis, NAMES[0][0], &|buffer| buffer, |writer| {
+                rows.write(writer)
+            })?;
             return Ok(entries);
         }
 
-        let abilities = Abilities { staged: true, mixed, byte_weight: BYTE_WEIGHT };
+        let abilities = Abilities {
+            staged: true,
+            mixed,
+            byte_weight: BYTE_WEIGHT,
+        };
         let Passes { passes, scratch } = Passes::of(kernel, abilities);
         if passes.len() > NAMES.len() {
             let (count, most) = (passes.len(), NAMES.len());
-            return Err(unsupported(format!("the kernel needs {count} passes, but {most} is the most")));
+            return Err(unsupported(format!(
+                "the kernel needs {count} passes, but {most} is the most"
+            )));
         }
         entries.scratch = scratch;
         for (pass, &names) in passes.iter().zip(NAMES) {
@@ -100,7 +111,9 @@ impl Entries {
             }
         }
         let outer = |buffer| outer(in_whole(&pass, buffer));
-        self.add(&analysis.of_part(kernel), names[1], &outer, |writer| reduce::write(writer, false).0)
+        self.add(&analysis.of_part(kernel), names[1], &outer, |writer| {
+            reduce::write(writer, false).0
+        })
     }
 
     /// `outer` says what each of the entry's buffers is to the whole kernel.

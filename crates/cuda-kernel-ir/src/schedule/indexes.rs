@@ -35,7 +35,8 @@ impl Writer<'_> {
             let whole = |number: i64| Expr::whole(Type::Index, number);
             x * whole(slope) + &len * whole(times) + whole(constant)
         });
-        x.lt(&len).select(x.clone(), self.signed(x).lt(0).select(below, above))
+        x.lt(&len)
+            .select(x.clone(), self.signed(x).lt(0).select(below, above))
     }
 
     /// Defines the quotient and the remainder of a division by the argument `name`.

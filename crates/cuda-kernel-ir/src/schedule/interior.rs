@@ -34,7 +34,10 @@ impl Interior {
             interior.confine(&dividend, first..first + i128::from(divisor))?;
             interior.quotients.push(match quotient.fold {
                 Some(_) => (whole == 0).then_some(dividend)?,
-                None => Form { offset: whole.try_into().ok()?, ..Form::default() },
+                None => Form {
+                    offset: whole.try_into().ok()?,
+                    ..Form::default()
+                },
             });
         }
         for (guard, &extent) in kernel.structure.guards.iter().zip(&kernel.extents) {
@@ -56,7 +59,9 @@ impl Interior {
         let rank = self.bounds.len();
         let mut sum = form.widened(rank);
         for (quotient, &factor) in self.quotients.iter().zip(form.steps.iter().skip(rank)) {
-            sum.offset = sum.offset.checked_add(quotient.offset.checked_mul(factor)?)?;
+            sum.offset = sum
+                .offset
+                .checked_add(quotient.offset.checked_mul(factor)?)?;
             for (step, own) in sum.steps.iter_mut().zip(&quotient.steps) {
                 *step = step.checked_add(own.checked_mul(factor)?)?;
             }
@@ -66,7 +71,9 @@ impl Interior {
 
     fn at_middle(&self, form: &Form) -> i128 {
         let terms = form.steps.iter().zip(&self.middle);
-        terms.fold(form.offset.into(), |sum, (&step, &at)| sum + i128::from(step) * i128::from(at))
+        terms.fold(form.offset.into(), |sum, (&step, &at)| {
+            sum + i128::from(step) * i128::from(at)
+        })
     }
 
     /// Shrinks the box until an affine form stays within `values`, as it does at the middle.

@@ -24,7 +24,14 @@ pub(super) struct Items {
 impl Items {
     /// One run that is within the domain, and whose variables the caller defines.
     pub(super) fn of_one_run(width: usize, axis: usize, counters: Vec<Counter>) -> Self {
-        Self { count: 1, width, axis, variables: Vec::new(), live: Expr::truth(true), counters }
+        Self {
+            count: 1,
+            width,
+            axis,
+            variables: Vec::new(),
+            live: Expr::truth(true),
+            counters,
+        }
     }
 
     pub(super) fn lanes(&self) -> Unrolled {
@@ -124,11 +131,19 @@ impl Writer<'_> {
         let value = |number: usize| kernel.structure.outputs[number].value;
         if items.width == 1 {
             self.each_lane(items, compute);
-            return outputs.iter().map(|&number| self.value(value(number))).collect();
+            return outputs
+                .iter()
+                .map(|&number| self.value(value(number)))
+                .collect();
         }
         let declare = |&number: &usize| {
             let ty = Type::run(kernel.element(value(number)), items.width);
-            self.declare(Memory::fixed(Name::from(("out", number)).and("run"), ty, Space::Private, &[]))
+            self.declare(Memory::fixed(
+                Name::from(("out", number)).and("run"),
+                ty,
+                Space::Private,
+                &[],
+            ))
         };
         let runs = Vec::from_iter(outputs.iter().map(declare));
         self.each_lane(items, |writer| {
@@ -140,9 +155,17 @@ impl Writer<'_> {
         runs.iter().map(Place::load).collect()
     }
 
-    pub(super) fn store_runs(&mut self, items: &Items, outputs: &[usize], runs: Vec<Expr>, position: &Expr) {
+    pub(super) fn store_runs(
+        &mut self,
+        items: &Items,
+        outputs: &[usize],
+        runs: Vec<Expr>,
+        position: &Expr,
+    ) {
         for (&number, run) in outputs.iter().zip(runs) {
-            let element = self.kernel.element(self.kernel.structure.outputs[number].value);
+            let element = self
+                .kernel
+                .element(self.kernel.structure.outputs[number].value);
             let buffer = self.output(element, Buffer::Output(number));
             self.store(&buffer.run(position, items.width), run);
         }

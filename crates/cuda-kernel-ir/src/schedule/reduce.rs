@@ -11,7 +11,7 @@
 
 use super::accumulator::Accumulator;
 use super::arguments::Grid;
-use super::combine::{gather_result, share_result};
+use super::combine::{Combining, gather_result, share_result};
 use super::items::Items;
 use super::teams::{PATCH, Teams, divide};
 use super::writer::{Counter, Unrolled, Writer, index};
@@ -27,8 +27,11 @@ pub(super) fn write(writer: &mut Writer<'_>, may_cut: bool) -> (Grid, Option<Pas
     place_thread(writer, &teams);
     accumulators.iter().for_each(|one| one.start(writer));
     let items = accumulate(writer, &teams, &accumulators);
-    if teams.threads > 1 {
-        gather_result(writer, &teams, &Vec::from_iter(&accumulators));
+    let all = Vec::from_iter(&accumulators);
+    match Combining::of(writer.analysis, teams.columns, teams.threads) {
+        Combining::Warps => share_result(writer, &teams, &all),
+        Combining::Tree if teams.threads > 1 => gather_result(writer, &teams, &all),
+        Combining::Tree => {}
     }
     store(writer, &teams, &accumulators, items);
     let grid = Grid {
@@ -41,7 +44,11 @@ pub(super) fn write(writer: &mut Writer<'_>, may_cut: bool) -> (Grid, Option<Pas
 
 /// Ends an entry whose threads have each taken some of the values of one result, if it reduces at
 /// all. Returns the pass that combines the groups' totals.
-pub(super) fn combine_groups(writer: &mut Writer<'_>, grid: Grid, accumulators: &[Accumulator]) -> Option<Pass> {
+pub(super) fn combine_groups(
+    writer: &mut Writer<'_>,
+    grid: Grid,
+    accumulators: &[Accumulator],
+) -> Option<Pass> {
     if accumulators.is_empty() {
         return None;
     }
@@ -58,13 +65,23 @@ pub(super) fn combine_groups(writer: &mut Writer<'_>, grid: Grid, accumulators: 
         chunks: grid.groups,
         tiles: 1,
     };
-    for (name, value) in [("k", 0), ("results", 1), ("chunks", 0), ("team", grid.threads)] {
+    for (name, value) in [
+        ("k", 0),
+        ("results", 1),
+        ("chunks", 0),
+        ("team", grid.threads),
+    ] {
         writer.define(name, Expr::whole(Type::Index, value as u64));
     }
     writer.define("chunk", index("group"));
     writer.define("member", index("thread"));
     share_result(writer, &teams, &Vec::from_iter(accumulators));
-    store(writer, &teams, accumulators, Items::of_one_run(1, teams.axis(), Vec::new()));
+    store(
+        writer,
+        &teams,
+        accumulators,
+        Items::of_one_run(1, teams.axis(), Vec::new()),
+    );
     (teams.chunks > 1).then(|| second_round(writer.kernel, &teams, accumulators))
 }
 
@@ -248,7 +265,11 @@ fn store_computed(writer: &mut Writer<'_>, at: &Expr) {
 fn second_round(first: &FusedKernel, teams: &Teams, accumulators: &[Accumulator]) -> Pass {
     let (results, chunks) = (first.count(&teams.kept) as i64, teams.chunks as i64);
     let is_staged = first.layout().is_some();
-    let mut kernel = if is_staged { first.clone() } else { FusedKernel::default() };
+    let mut kernel = if is_staged {
+        first.clone()
+    } else {
+        FusedKernel::default()
+    };
     if is_staged {
         kernel.drop_reduced_axes();
     } else {
@@ -258,7 +279,13 @@ fn second_round(first: &FusedKernel, teams: &Teams, accumulators: &[Accumulator]
     kernel.insert_axis(axis, chunks as usize);
     kernel.structure.reduced_axes = 1;
     let mut address = kernel.row_address();
-    let apart = if teams.columns { 1 } else if results > 1 { chunks } else { 0 };
+    let apart = if teams.columns {
+        1
+    } else if results > 1 {
+        chunks
+    } else {
+        0
+    };
     address.steps.iter_mut().for_each(|step| *step *= apart);
     address.steps[axis] = if teams.columns { results } else { 1 };
     let address = kernel.push_form(address);
@@ -266,33 +293,58 @@ fn second_round(first: &FusedKernel, teams: &Teams, accumulators: &[Accumulator]
     let mut inputs = Vec::from_iter((0..kernel.structure.inputs.len()).map(Buffer::Input));
     let mut later = std::mem::take(&mut kernel.structure.instructions);
     let mut load = |scalar: ScalarType| {
-        let load = Load { input: inputs.len(), address, guard: None, padding: None };
+        let load = Load {
+            input: inputs.len(),
+            address,
+            guard: None,
+            padding: None,
+        };
         kernel.structure.inputs.push(scalar.into());
         let value = kernel.push(scalar.into(), Operation::Load(load));
         inputs.push(Buffer::Scratch(value));
         value
     };
-    let partial = |one: &Accumulator| (load(one.scalar), one.has_position().then(|| load(ScalarType::I64)));
+    let partial = |one: &Accumulator| {
+        (
+            load(one.scalar),
+            one.has_position().then(|| load(ScalarType::I64)),
+        )
+    };
     let partials = Vec::from_iter(accumulators.iter().map(partial));
 
     let (structure, mut outputs) = (&mut kernel.structure, Vec::new());
     let shift = structure.instructions.len();
-    let operands = later.iter_mut().flat_map(|one| one.operation.operands_mut());
+    let operands = later
+        .iter_mut()
+        .flat_map(|one| one.operation.operands_mut());
     operands.for_each(|operand| *operand += shift);
-    for (number, output) in std::mem::take(&mut structure.outputs).into_iter().enumerate() {
+    for (number, output) in std::mem::take(&mut structure.outputs)
+        .into_iter()
+        .enumerate()
+    {
         if !output.per_point {
-            structure.outputs.push(Output::new(output.value + shift, None));
+            structure
+                .outputs
+                .push(Output::new(output.value + shift, None));
             outputs.push(Buffer::Output(number));
         }
     }
     for (one, (value, position)) in accumulators.iter().zip(partials) {
         if is_staged {
-            later[one.number].operation = Operation::Reduce(one.op, [value, position.unwrap_or(value)]);
+            later[one.number].operation =
+                Operation::Reduce(one.op, [value, position.unwrap_or(value)]);
         } else {
-            structure.outputs.push(Output { position, ..Output::new(value, Some(one.op)) });
+            structure.outputs.push(Output {
+                position,
+                ..Output::new(value, Some(one.op))
+            });
             outputs.push(Buffer::Output(one.number));
         }
     }
     structure.instructions.extend(later);
-    Pass { kernel, inputs, outputs }
+    Pass {
+        kernel,
+        inputs,
+        outputs,
+    }
 }

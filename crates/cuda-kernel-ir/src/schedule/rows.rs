@@ -21,11 +21,11 @@ use crate::thread::{Build, Expr, Memory, Name, Place, Space, Type};
 /// The bytes that each thread should have on their way from memory.
 const BYTES_IN_FLIGHT: usize = 64;
 /// The bytes of a row that a thread can hold while a compute unit stays well filled.
-const HELD_BYTES: usize = 128;
+const HELD_BYTES: usize = 144;
 /// The most instructions, roughly, that unrolling may lead to.
 const UNROLLED_COST: usize = 6000;
 /// The numbers of items that a member may have. Each is a source of its own, so a small kernel has few.
-const COUNTS: &[usize] = &[1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32];
+const COUNTS: &[usize] = &[1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 28, 32, 36];
 const SMALL_COUNTS: &[usize] = &[4, 16, 32];
 /// The largest group of a CUDA device, and the largest whose threads can hold twice [`HELD_BYTES`].
 const CUDA_THREADS: [usize; 2] = [1024, 512];
@@ -45,6 +45,8 @@ pub(super) struct Rows<'a> {
     stages: &'a Stages,
     levels: Vec<Level>,
     teams: Teams,
+    /// How many items are live in every member. They need no branch, so their work can overlap.
+    full: usize,
 }
 
 fn levels(analysis: &Analysis<'_>, stages: &Stages) -> Vec<Level> {
@@ -54,13 +56,18 @@ fn levels(analysis: &Analysis<'_>, stages: &Stages) -> Vec<Level> {
         let all = &kernel.structure.outputs;
         let is_due = |&n: &usize| all[n].per_point && stages.levels[all[n].value] == level;
         let outputs = Vec::from_iter((0..all.len()).filter(is_due));
-        let reduced = (stages.reductions_at(level + 1)).map(|id| kernel.operation(id).operands()[0]);
+        let reduced =
+            (stages.reductions_at(level + 1)).map(|id| kernel.operation(id).operands()[0]);
         let roots = reduced.chain(outputs.iter().map(|&number| all[number].value));
         let cone = kernel.cone(roots, |value| stages.steady[value] || done[value]);
         let moving = cone.into_iter().filter(|&value| !stages.steady[value]);
         let (taken, computed): (Vec<_>, Vec<_>) = moving.partition(|&value| done[value]);
         computed.iter().for_each(|&value| done[value] = true);
-        Level { computed, taken, outputs }
+        Level {
+            computed,
+            taken,
+            outputs,
+        }
     };
     (0..=stages.depth).map(level).collect()
 }
@@ -97,7 +104,8 @@ impl<'a> Rows<'a> {
     pub(super) fn fit(analysis: &Analysis<'_>, stages: &'a Stages) -> Option<Self> {
         let (kernel, profile) = (analysis.kernel, analysis.profile);
         let accumulators = Accumulator::all(kernel, 1);
-        let (kept, reduced, columns) = orient(analysis, accumulators.iter().any(Accumulator::has_position));
+        let (kept, reduced, columns) =
+            orient(analysis, accumulators.iter().any(Accumulator::has_position));
         let axis = *if columns { &kept } else { &reduced }.last()?;
         if analysis.large && !analysis.all_run_along(axis) {
             return None;
@@ -115,11 +123,17 @@ impl<'a> Rows<'a> {
         };
         let runs = usize::try_from(values / width as u64).ok()?;
         let sizes = reads.iter().filter(|&&value| is_streamed(analysis, value));
-        let run_bytes = width * sizes.map(|&value| kernel.element(value).size()).max().unwrap_or(4);
+        let run_bytes = width
+            * sizes
+                .map(|&value| kernel.element(value).size())
+                .max()
+                .unwrap_or(4);
 
         // Across columns, a group has at least enough teams for two whole sectors.
         let least_teams = match columns {
-            true => (2 * SECTOR / run_bytes).min(32).min(results.next_power_of_two() as usize),
+            true => (2 * SECTOR / run_bytes)
+                .min(32)
+                .min(results.next_power_of_two() as usize),
             false => 1,
         };
         let [largest, roomy] = match profile.dialect {
@@ -127,8 +141,16 @@ impl<'a> Rows<'a> {
             _ => [profile.group_size; 2],
         };
         let wanted = (BYTES_IN_FLIGHT / run_bytes).min(most_points(HELD_BYTES) / width);
-        let wanted = if analysis.large { wanted.clamp(1, 16) } else { SMALL_COUNTS[0] };
-        let filling = if columns { 1 } else { (SECTOR / run_bytes).min(runs.div_ceil(4)) };
+        let wanted = if analysis.large {
+            wanted.clamp(1, 16)
+        } else {
+            SMALL_COUNTS[0]
+        };
+        let filling = if columns {
+            1
+        } else {
+            (SECTOR / run_bytes).min(runs.div_ceil(4))
+        };
         let first = runs.div_ceil(wanted).max(filling).next_power_of_two();
         let first = first.min(profile.group_size / least_teams).max(1);
 
@@ -161,14 +183,32 @@ impl<'a> Rows<'a> {
             chunks: 1,
             tiles: results.div_ceil((threads / team) as u64),
         };
-        Some(Self { stages, levels, teams })
+        let fewer = counts
+            .iter()
+            .copied()
+            .take_while(|&fewer| fewer < count)
+            .last();
+        let full = if analysis.large && runs == count * team {
+            count
+        } else {
+            fewer.unwrap_or(0)
+        };
+        Some(Self {
+            stages,
+            levels,
+            teams,
+            full,
+        })
     }
 
     pub(super) fn write(&self, writer: &mut Writer<'_>) -> Grid {
         let (kernel, teams) = (writer.kernel, &self.teams);
         let items = self.place_thread(writer);
         let accumulators = Accumulator::all(kernel, 1);
-        let mut of_row = Scope { counters: items.counters.clone(), ..Scope::default() };
+        let mut of_row = Scope {
+            counters: items.counters.clone(),
+            ..Scope::default()
+        };
         for (number, level) in self.levels.iter().enumerate() {
             writer.scope = of_row;
             for &value in &writer.analysis.used {
@@ -194,12 +234,16 @@ impl<'a> Rows<'a> {
             writer.when(index("member").equals(0).and(is_real()), |writer| {
                 let at = result_position(writer, teams, index("k"));
                 for (number, output) in outputs {
-                    let buffer = writer.output(kernel.element(output.value), Buffer::Output(number));
+                    let buffer =
+                        writer.output(kernel.element(output.value), Buffer::Output(number));
                     writer.store(&buffer.at(&at), writer.value(output.value));
                 }
             });
         }
-        Grid { groups: teams.tiles, threads: teams.threads }
+        Grid {
+            groups: teams.tiles,
+            threads: teams.threads,
+        }
     }
 
     /// Defines the thread's row `k` and its rank `member` in its team.
@@ -226,23 +270,34 @@ impl<'a> Rows<'a> {
         let is_real = writer.define("is_real", row.lt(&results));
         writer.define("k", is_real.select(row, results - 1));
 
-        let run = match Unrolled::items(teams.count).counter() {
-            Some(item) => member + item.to(Type::Index) * team,
-            None => member,
-        };
+        let mut live = r.lt(writer.arguments.index("values", teams.chunk));
+        let mut run = member;
+        if let Some(item) = Unrolled::items(teams.count).counter() {
+            run = run + item.to(Type::Index) * team;
+            live = item.lt(self.full).or(live);
+        }
         let counters = [("k", &teams.kept), ("r", &teams.reduced)];
-        let counters = counters.map(|(name, axes)| Counter { name, axes: axes.clone() });
+        let counters = counters.map(|(name, axes)| Counter {
+            name,
+            axes: axes.clone(),
+        });
         Items {
             count: teams.count,
             width: teams.width,
             axis: teams.axis(),
             variables: vec![("r", run * teams.width)],
-            live: r.lt(writer.arguments.index("values", teams.chunk)),
+            live,
             counters: counters.into(),
         }
     }
 
-    fn write_level(&self, writer: &mut Writer<'_>, items: &Items, level: &Level, due: &[&Accumulator]) {
+    fn write_level(
+        &self,
+        writer: &mut Writer<'_>,
+        items: &Items,
+        level: &Level,
+        due: &[&Accumulator],
+    ) {
         let (analysis, kernel) = (writer.analysis, writer.kernel);
         let rounds = [Unrolled::items(items.count), items.lanes()];
         let memory = |value: ValueId| {
@@ -250,15 +305,20 @@ impl<'a> Rows<'a> {
             let name = Name::from(("kept", value));
             Memory::fixed(name, kernel.element(value), Space::Private, &lengths)
         };
-        let kept = |value: ValueId| -> Place { rounds[1].pick(&rounds[0].pick(&memory(value).place())) };
+        let kept =
+            |value: ValueId| -> Place { rounds[1].pick(&rounds[0].pick(&memory(value).place())) };
         let mut left = level.computed.clone();
         left.retain(|&value| is_taken(&self.levels, value));
         for &value in &left {
             writer.declare(memory(value));
         }
 
-        let loads = level.computed.iter().filter(|&&value| analysis.load(value).is_some());
-        let (streamed, cached): (Vec<_>, Vec<_>) = loads.partition(|&&value| is_streamed(analysis, value));
+        let loads = level
+            .computed
+            .iter()
+            .filter(|&&value| analysis.load(value).is_some());
+        let (streamed, cached): (Vec<_>, Vec<_>) =
+            loads.partition(|&&value| is_streamed(analysis, value));
         writer.read_ahead(items, &streamed);
         for one in due {
             one.start(writer);
@@ -270,9 +330,14 @@ impl<'a> Rows<'a> {
             for &value in &level.taken {
                 writer.define(value_name(kernel, value), kept(value).load());
             }
-            level.computed.iter().for_each(|&value| writer.define_value(value));
-            left.iter().for_each(|&value| writer.store(&kept(value), writer.value(value)));
-            due.iter().for_each(|one| one.add_point(writer, &position, true));
+            level
+                .computed
+                .iter()
+                .for_each(|&value| writer.define_value(value));
+            left.iter()
+                .for_each(|&value| writer.store(&kept(value), writer.value(value)));
+            due.iter()
+                .for_each(|one| one.add_point(writer, &position, true));
         });
         due.iter().for_each(|one| one.end_batch(writer));
     }

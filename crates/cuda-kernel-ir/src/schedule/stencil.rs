@@ -28,16 +28,14 @@ const SHORT_LINE: i64 = 32;
 const BORDER_SHARE: i64 = 4;
 /// The bytes of one input that each thread should have on their way from memory.
 const BYTES_IN_FLIGHT: usize = 64;
-/// The least and the most rows that a thread should have.
-const ROWS: (usize, usize) = (4, 8);
+/// The rows that a thread should have: the least, the most to fill memory's queues, and the most.
+const ROWS: [usize; 3] = [4, 8, 16];
 /// The most bytes of registers that a thread's windows take.
 const WINDOW_BYTES: usize = 512;
 /// The most instructions, roughly, that unrolling may lead to.
 const UNROLLED_COST: usize = 3400;
 /// The threads across a tile: where rows share little, and where they share much.
-const ACROSS: [usize; 2] = [64, 32];
-
-fn tune(name: &str, default: usize) -> usize { std::env::var(name).ok().map_or(default, |v| v.parse().unwrap()) } //TUNE
+const ACROSS: [usize; 2] = [128, 32];
 
 pub(super) struct Stencil {
     /// The first axis of a line.
@@ -65,7 +63,11 @@ fn dense_steps(domain: &[usize]) -> Vec<i64> {
 }
 
 /// The loads that count up along a line. It is `None` if some other read would waste what it fetches.
-fn loads_along(analysis: &Analysis<'_>, interior: &Interior, line: usize) -> Option<Vec<(ValueId, Form)>> {
+fn loads_along(
+    analysis: &Analysis<'_>,
+    interior: &Interior,
+    line: usize,
+) -> Option<Vec<(ValueId, Form)>> {
     let (kernel, mut loads) = (analysis.kernel, Vec::new());
     let dense = dense_steps(&kernel.domain);
     for &read in &analysis.reads {
@@ -93,31 +95,67 @@ impl Stencil {
             return None;
         }
         let (dense, all) = (dense_steps(domain), &kernel.structure.outputs);
-        let is_dense = |(_, layout): (usize, usize)| kernel.forms[layout].significant_steps() == dense;
-        if !analysis.stores().all(is_dense) || Accumulator::all(kernel, 1).iter().any(Accumulator::has_position) {
+        let is_dense =
+            |(_, layout): (usize, usize)| kernel.forms[layout].significant_steps() == dense;
+        if !analysis.stores().all(is_dense)
+            || Accumulator::all(kernel, 1)
+                .iter()
+                .any(Accumulator::has_position)
+        {
             return None;
         }
         let interior = Interior::of(kernel)?;
         let mut line = domain.len() - 1;
-        while line > 0 && dense[line - 1] < SHORT_LINE && len(&interior.bounds[line]) == domain[line] as i64 {
+        while line > 0
+            && dense[line - 1] < SHORT_LINE
+            && len(&interior.bounds[line]) == domain[line] as i64
+        {
             line -= 1;
         }
         let windows = Window::group(analysis, line, loads_along(analysis, &interior, line)?);
 
-        let outputs = Vec::from_iter((0..all.len()).filter(|&number| !reduces || all[number].per_point));
-        let stored = Vec::from_iter(outputs.iter().map(|&number| kernel.element(all[number].value).size()));
-        let stored_runs = stored.iter().map(|&size| aligned_run(analysis, size, &dense[..line]));
-        let run = windows.iter().map(|window| window.run).chain(stored_runs.clone()).min()?;
-        let plain = analysis.widest_run(domain.len() - 1, &analysis.reads, &stored, domain.len() == 1, usize::MAX);
+        let outputs =
+            Vec::from_iter((0..all.len()).filter(|&number| !reduces || all[number].per_point));
+        let stored = Vec::from_iter(
+            outputs
+                .iter()
+                .map(|&number| kernel.element(all[number].value).size()),
+        );
+        let stored_runs = stored
+            .iter()
+            .map(|&size| aligned_run(analysis, size, &dense[..line]));
+        let run = windows
+            .iter()
+            .map(|window| window.run)
+            .chain(stored_runs.clone())
+            .min()?;
+        let plain = analysis.widest_run(
+            domain.len() - 1,
+            &analysis.reads,
+            &stored,
+            domain.len() == 1,
+            usize::MAX,
+        );
         if run <= plain && windows.iter().all(|window| window.taps.len() == 1) {
             return None;
         }
 
         let widest = windows.iter().map(|window| window.element.size()).max()?;
-        let points = Self::points(analysis, &windows, (line > 0).then_some(widest), run.max(4 / widest));
+        let points = Self::points(
+            analysis,
+            &windows,
+            (line > 0).then_some(widest),
+            run.max(4 / widest),
+        );
         let mut spans = Vec::from_iter((0..=line).map(|axis| {
-            let (bounds, scale) = (&interior.bounds[axis], if axis == line { dense[line] } else { 1 });
-            (domain[axis] as i64 * scale, bounds.start * scale..bounds.end * scale)
+            let (bounds, scale) = (
+                &interior.bounds[axis],
+                if axis == line { dense[line] } else { 1 },
+            );
+            (
+                domain[axis] as i64 * scale,
+                bounds.start * scale..bounds.end * scale,
+            )
         }));
         let columns = &mut spans[line].1;
         columns.start = (columns.start as u64).next_multiple_of(points[1] as u64) as i64;
@@ -126,7 +164,8 @@ impl Stencil {
         }
         let covered: i64 = spans.iter().map(|(_, span)| len(span).max(0)).product();
         let all_points = kernel.points() as i64;
-        if all_points - covered > all_points / BORDER_SHARE || len(&spans[line].1) < SHORT_LINE / 2 {
+        if all_points - covered > all_points / BORDER_SHARE || len(&spans[line].1) < SHORT_LINE / 2
+        {
             return None;
         }
 
@@ -137,7 +176,10 @@ impl Stencil {
             0 => group,
             _ => {
                 let down = (len(&spans[line - 1].1) as usize / points[0]).next_power_of_two();
-                tune("ACROSS", ACROSS[usize::from(shares_rows)]).min(in_line).max(group / down).min(group)
+                ACROSS[usize::from(shares_rows)]
+                    .min(in_line)
+                    .max(group / down)
+                    .min(group)
             }
         };
         Some(Self {
@@ -152,26 +194,40 @@ impl Stencil {
         })
     }
 
-    /// The most points that a thread can afford. There are rows if `size`, that of an element, is given.
-    fn points(analysis: &Analysis<'_>, windows: &[Window], size: Option<usize>, columns: usize) -> [usize; 2] {
+    /// The rows and columns of points that take the fewest reads each, of those that a thread can
+    /// afford. There are rows if `size`, that of an element, is given.
+    fn points(
+        analysis: &Analysis<'_>,
+        windows: &[Window],
+        size: Option<usize>,
+        columns: usize,
+    ) -> [usize; 2] {
         let taps: usize = windows.iter().map(|window| window.taps.len()).sum();
         // A tap is a register, and costs nothing more.
         let cost = analysis.cost.saturating_sub(5 * taps).max(1);
-        let rows = size.map_or(1, |size| (BYTES_IN_FLIGHT / (columns * size)).clamp(ROWS.0, ROWS.1));
-        let mut points = [if size.is_some() { tune("ROWS", rows.next_power_of_two()) } else { 1 }, columns.min(tune("COLS", 16))];
-        let bytes = |points: [usize; 2]| -> usize {
-            let cells = |window: &Window| window.cells(points).iter().map(|row| row.len()).sum::<usize>();
-            windows.iter().map(|window| cells(window) * window.element.size().max(4)).sum()
-        };
-        while points != [1, 1] && (points[0] * points[1] * cost > tune("COST", UNROLLED_COST) || bytes(points) > tune("BYTES", WINDOW_BYTES)) {
-            points[usize::from(points[0] == 1)] /= 2;
-        }
-        points
+        let halo = windows.iter().map(Window::halo).fold(0, usize::max);
+        let filling = |size: usize| (BYTES_IN_FLIGHT / (columns * size)).clamp(ROWS[0], ROWS[1]);
+        let rows = size.map_or(1, |size| filling(size).max(halo).min(ROWS[2]));
+        let up_to = |most: usize| (0..=most.ilog2()).map(|power| 1 << power);
+        let shapes =
+            up_to(rows).flat_map(|rows| up_to(columns).map(move |columns| [rows, columns]));
+        let priced = shapes
+            .filter(|shape| shape[0] * shape[1] * cost <= UNROLLED_COST)
+            .filter_map(|shape| {
+                let needs = windows.iter().map(|window| window.needs(shape));
+                let [bytes, reads] =
+                    needs.fold([0; 2], |all, own| [all[0] + own[0], all[1] + own[1]]);
+                (bytes <= WINDOW_BYTES).then_some((1024 * reads / (shape[0] * shape[1]), shape))
+            });
+        priced.min().map_or([1, 1], |(_, shape)| shape)
     }
 
     /// Whether a group has the shared memory to combine its totals.
     pub(super) fn has_room(&self, analysis: &Analysis<'_>) -> bool {
-        let (all, threads) = (Accumulator::all(analysis.kernel, 1), analysis.profile.group_size);
+        let (all, threads) = (
+            Accumulator::all(analysis.kernel, 1),
+            analysis.profile.group_size,
+        );
         Combining::of(analysis, false, threads).fits(analysis, threads, &all)
     }
 
@@ -206,14 +262,17 @@ impl Stencil {
 
     /// How many tiles lie along one of the spans.
     fn tiles(&self, level: usize) -> u64 {
-        let side = (level + 1).checked_sub(self.line).map_or(1, |n| self.points[n] * self.threads[n]);
+        let side = (level + 1)
+            .checked_sub(self.line)
+            .map_or(1, |n| self.points[n] * self.threads[n]);
         (len(&self.spans[level].1) as u64).div_ceil(side as u64)
     }
 
     /// The points that no tile covers, in the box of the spans from `level` on.
     fn border(&self, level: usize) -> i64 {
         let spans = self.spans[level..].iter();
-        spans.clone().map(|span| span.0).product::<i64>() - spans.map(|span| len(&span.1)).product::<i64>()
+        spans.clone().map(|span| span.0).product::<i64>()
+            - spans.map(|span| len(&span.1)).product::<i64>()
     }
 
     /// Defines the thread's first coordinate along each span, and says whether it has any points.
@@ -228,8 +287,15 @@ impl Stencil {
                 tile = tile - &rest * writer.arguments.index(name.and("tiles"), self.tiles(level));
             }
             if let Some(n) = (level + 1).checked_sub(self.line) {
-                let own = if n == 0 { &thread / across } else { &thread % across };
-                tile = writer.define(name.and("inside"), (tile * self.threads[n] + own) * self.points[n]);
+                let own = if n == 0 {
+                    &thread / across
+                } else {
+                    &thread % across
+                };
+                tile = writer.define(
+                    name.and("inside"),
+                    (tile * self.threads[n] + own) * self.points[n],
+                );
                 let inside = tile.lt(writer.arguments.index(("span", level), len(span)));
                 live = Some(live.map_or(inside.clone(), |live| live.and(inside)));
             }
@@ -247,7 +313,10 @@ impl Stencil {
         let run = Items::of_one_run(self.stored_run, rank - 1, Vec::new());
         let zero = || Expr::whole(Type::Index, 0);
         let piece = pieces.advance(zero(), self.stored_run);
-        let point = [rows.advance(zero(), 1), run.lanes().advance(piece.clone(), 1)];
+        let point = [
+            rows.advance(zero(), 1),
+            run.lanes().advance(piece.clone(), 1),
+        ];
         let mut at = corner.clone();
         at[line] = &at[line] + &point[1];
         if line > 0 {
@@ -255,8 +324,14 @@ impl Stencil {
         }
 
         let one_point = |writer: &mut Writer<'_>| {
-            let counters = vec![Counter { name: "x", axes: (line..rank).collect() }];
-            writer.scope = Scope { counters, ..Scope::default() };
+            let counters = vec![Counter {
+                name: "x",
+                axes: (line..rank).collect(),
+            }];
+            writer.scope = Scope {
+                counters,
+                ..Scope::default()
+            };
             writer.define("x", at[line].clone());
             for (axis, coordinate) in at[..line].iter().enumerate() {
                 writer.define(("i", axis), coordinate.clone());
@@ -271,25 +346,44 @@ impl Stencil {
         writer.when(live, |writer| {
             for (number, window) in self.windows.iter().enumerate() {
                 let name = Name::from(("window", number));
-                let mut start = &corner[line] + writer.arguments.index(name.and("origin"), window.origin.offset);
+                let mut start = &corner[line]
+                    + writer
+                        .arguments
+                        .index(name.and("origin"), window.origin.offset);
                 for (axis, &step) in window.origin.steps[..line].iter().enumerate() {
-                    start = start + &corner[axis] * writer.arguments.index(name.and(("step", axis)), step);
+                    start = start
+                        + &corner[axis] * writer.arguments.index(name.and(("step", axis)), step);
                 }
                 let start = writer.define(name.and("start"), start);
                 window.read(writer, name, &start, self.points, &point);
             }
             let mut position = None::<Expr>;
             for level in 0..=line {
-                let own = if level == line { &corner[line] + &piece } else { at[level].clone() };
+                let own = if level == line {
+                    &corner[line] + &piece
+                } else {
+                    at[level].clone()
+                };
                 position = Some(match position {
-                    Some(outer) => outer * writer.arguments.index(("whole", level), self.spans[level].0) + own,
+                    Some(outer) => {
+                        outer
+                            * writer
+                                .arguments
+                                .index(("whole", level), self.spans[level].0)
+                            + own
+                    }
                     None => own,
                 });
             }
             writer.unroll(rows, |writer| {
                 writer.unroll(pieces, |writer| {
                     let runs = writer.compute_runs(&run, &self.outputs, one_point);
-                    writer.store_runs(&run, &self.outputs, runs, &position.expect("there is a line"));
+                    writer.store_runs(
+                        &run,
+                        &self.outputs,
+                        runs,
+                        &position.expect("there is a line"),
+                    );
                 });
             });
         });
@@ -297,14 +391,22 @@ impl Stencil {
     }
 
     /// Computes the point of the border that is number `counted`, if there are that many.
-    fn write_border(&self, writer: &mut Writer<'_>, counted: Expr, compute: impl Fn(&mut Writer<'_>)) {
+    fn write_border(
+        &self,
+        writer: &mut Writer<'_>,
+        counted: Expr,
+        compute: impl Fn(&mut Writer<'_>),
+    ) {
         let rank = writer.kernel.domain.len();
         let counted = writer.define("counted", counted);
         let border = writer.arguments.index("border", self.border(0));
         writer.when(counted.lt(border), |writer| {
             let position = self.find_border(writer, 0, counted);
             let x = writer.define("x", position);
-            let counters = vec![Counter { name: "x", axes: (0..rank).collect() }];
+            let counters = vec![Counter {
+                name: "x",
+                axes: (0..rank).collect(),
+            }];
             let point = Items::of_one_run(1, rank - 1, counters);
             let runs = writer.compute_runs(&point, &self.outputs, compute);
             writer.store_runs(&point, &self.outputs, runs, &x);
@@ -322,9 +424,13 @@ impl Stencil {
             return outside(&counted);
         }
         let slice: i64 = self.spans[level + 1..].iter().map(|span| span.0).product();
-        let in_slices = writer.arguments.index(name.and("slices"), (extent - len(span)) * slice);
+        let in_slices = writer
+            .arguments
+            .index(name.and("slices"), (extent - len(span)) * slice);
         let slice = writer.arguments.index(name.and("slice"), slice);
-        let inner = writer.arguments.index(name.and("inner"), self.border(level + 1));
+        let inner = writer
+            .arguments
+            .index(name.and("inner"), self.border(level + 1));
         let position = writer.mutable(name, Expr::whole(Type::Index, 0));
         writer.either(
             counted.lt(&in_slices),

@@ -59,13 +59,17 @@ impl Teams {
 }
 
 /// Orders the axes by how the loads run, and says whether to work by columns.
-pub(super) fn orient(analysis: &Analysis<'_>, keep_positions: bool) -> (Vec<usize>, Vec<usize>, bool) {
+pub(super) fn orient(
+    analysis: &Analysis<'_>,
+    keep_positions: bool,
+) -> (Vec<usize>, Vec<usize>, bool) {
     let kernel = analysis.kernel;
     let mut kept: Vec<_> = (0..kernel.kept()).collect();
     let mut reduced: Vec<_> = (kernel.kept()..kernel.domain.len()).collect();
     // What it costs to have neighbouring threads follow an axis: the bytes between their reads.
     let waste = |axis: usize| -> u64 {
-        let loads = (analysis.addresses()).map(|(node, address)| (kernel.element(node).size(), address));
+        let loads =
+            (analysis.addresses()).map(|(node, address)| (kernel.element(node).size(), address));
         let stores = (analysis.stores()).map(|(size, layout)| (size, &kernel.forms[layout]));
         let gaps = loads.chain(stores).map(|(size, address)| {
             let size = size as u64;

@@ -29,14 +29,25 @@ pub(super) struct Window {
 /// The longest run of elements that is aligned at every multiple of these steps.
 pub(super) fn aligned_run(analysis: &Analysis<'_>, size: usize, steps: &[i64]) -> usize {
     let movable = analysis.profile.aligned && size.is_power_of_two();
-    let most = if movable { (RUN_BYTES / size).max(1) } else { 1 };
-    1 << steps.iter().fold(most as i64, |all, step| all | step).trailing_zeros()
+    let most = if movable {
+        (RUN_BYTES / size).max(1)
+    } else {
+        1
+    };
+    1 << steps
+        .iter()
+        .fold(most as i64, |all, step| all | step)
+        .trailing_zeros()
 }
 
 impl Window {
     /// Groups loads whose addresses count up by one from the axis `line` on. The axis before that
     /// counts the rows.
-    pub(super) fn group(analysis: &Analysis<'_>, line: usize, mut loads: Vec<(ValueId, Form)>) -> Vec<Self> {
+    pub(super) fn group(
+        analysis: &Analysis<'_>,
+        line: usize,
+        mut loads: Vec<(ValueId, Form)>,
+    ) -> Vec<Self> {
         let input_of = |load: ValueId| analysis.load(load).expect("a load").input;
         let mut windows = Vec::new();
         while !loads.is_empty() {
@@ -50,10 +61,19 @@ impl Window {
                 origin,
                 taps: vec![(first, [0, 0])],
             };
-            while let Some((number, at)) = loads.iter().enumerate().find_map(|(number, (load, address))| {
-                let is_alike = input_of(*load) == window.input && address.steps == window.origin.steps;
-                Some((number, window.place_of(address.offset).filter(|_| is_alike)?))
-            }) {
+            while let Some((number, at)) =
+                loads
+                    .iter()
+                    .enumerate()
+                    .find_map(|(number, (load, address))| {
+                        let is_alike =
+                            input_of(*load) == window.input && address.steps == window.origin.steps;
+                        Some((
+                            number,
+                            window.place_of(address.offset).filter(|_| is_alike)?,
+                        ))
+                    })
+            {
                 window.taps.push((loads.remove(number).0, at));
             }
             window.align();
@@ -88,11 +108,14 @@ impl Window {
 
     /// How many more rows it has than a thread has rows of points.
     pub(super) fn halo(&self) -> usize {
-        self.taps.iter().map(|(_, at)| at[0] as usize).fold(0, usize::max)
+        self.taps
+            .iter()
+            .map(|(_, at)| at[0] as usize)
+            .fold(0, usize::max)
     }
 
     /// For each row, the columns that a thread with this many rows and columns of points reads.
-    pub(super) fn cells(&self, [rows, columns]: [usize; 2]) -> Vec<BTreeSet<usize>> {
+    fn cells(&self, [rows, columns]: [usize; 2]) -> Vec<BTreeSet<usize>> {
         let rows = if self.pitch == 0 { 1 } else { rows };
         let mut cells = vec![BTreeSet::new(); self.halo() + rows];
         for &(_, [row, column]) in &self.taps {
@@ -101,6 +124,19 @@ impl Window {
             }
         }
         cells
+    }
+
+    /// The bytes of registers that such a thread needs, and a measure of the cache's work for it.
+    pub(super) fn needs(&self, shape: [usize; 2]) -> [usize; 2] {
+        let (cells, size) = (self.cells(shape), self.element.size());
+        let held: usize = cells.iter().map(BTreeSet::len).sum();
+        let runs = cells
+            .iter()
+            .map(|row| Self::runs(row, self.run.min(shape[1])).len());
+        [
+            held * size.max(4),
+            held * size + RUN_BYTES * runs.sum::<usize>(),
+        ]
     }
 
     /// Covers exactly these columns with the fewest aligned runs.
@@ -118,9 +154,20 @@ impl Window {
 
     /// Reads the window whose origin is at `start`, and holds each tap. `point` is the row and the
     /// column of the current point among the thread's, which has `shape` of them.
-    pub(super) fn read(&self, writer: &mut Writer<'_>, name: Name, start: &Expr, shape: [usize; 2], point: &[Expr; 2]) {
+    pub(super) fn read(
+        &self,
+        writer: &mut Writer<'_>,
+        name: Name,
+        start: &Expr,
+        shape: [usize; 2],
+        point: &[Expr; 2],
+    ) {
         let cells = self.cells(shape);
-        let across = cells.iter().filter_map(BTreeSet::last).max().map_or(1, |last| last + 1);
+        let across = cells
+            .iter()
+            .filter_map(BTreeSet::last)
+            .max()
+            .map_or(1, |last| last + 1);
         let lengths = [cells.len(), across];
         let all = writer.declare(Memory::fixed(name, self.element, Space::Private, &lengths));
         let input = writer.input(self.input);
@@ -134,14 +181,25 @@ impl Window {
             };
             writer.unroll(rows, |writer| {
                 for run in Self::runs(&alike[0], self.run.min(shape[1])) {
-                    self.read_run(writer, &input.run(&start + run.start, run.len()), &all.at(&row), run);
+                    self.read_run(
+                        writer,
+                        &input.run(&start + run.start, run.len()),
+                        &all.at(&row),
+                        run,
+                    );
                 }
             });
             first_row += alike.len();
         }
         for &(load, [row, column]) in &self.taps {
-            let row = if self.pitch == 0 { all.at(0) } else { all.at(&point[0] + row as usize) };
-            writer.held.insert(load, row.at(&point[1] + column as usize));
+            let row = if self.pitch == 0 {
+                all.at(0)
+            } else {
+                all.at(&point[0] + row as usize)
+            };
+            writer
+                .held
+                .insert(load, row.at(&point[1] + column as usize));
         }
     }
 

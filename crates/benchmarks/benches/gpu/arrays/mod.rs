@@ -23,8 +23,8 @@ pub(crate) use self::loops::{cg_large, cg_small, ode_tiny};
 pub(crate) use self::opencl::opencl;
 pub(crate) use self::pointwise::{elementwise, tiny};
 pub(crate) use self::reductions::{dot, reduce};
-pub(crate) use self::views::{permute, rotate, stencil, transpose_add};
 pub(crate) use self::rows::{layer_norm, softmax};
+pub(crate) use self::views::{permute, rotate, stencil, transpose_add};
 pub(crate) use self::windows::{gaussian, median, stencil_u8};
 
 const SQUARE: [usize; 2] = [8192, 8192];

@@ -24,9 +24,21 @@ type Measure = fn(Row<'_>, &[usize], usize) -> Result;
 /// The row, and its variants, each of which has to be ahead of both peers.
 fn family(bench: &Bench, [single, double]: [Measure; 2]) -> Result {
     let ahead = |peer| TargetRatio::speed_at_least(1.0, peer);
-    let variant = |name| bench.case(name).target(ahead("torch")).target(ahead("cupy"));
-    single(bench.row().target(TargetRatio::speed_at_least(0.9, "copy")), &SQUARE, 1)?;
-    for (name, shape, axis) in VARIANTS.into_iter().filter(|variant| bench.wants(variant.0)) {
+    let variant = |name| {
+        bench
+            .case(name)
+            .target(ahead("torch"))
+            .target(ahead("cupy"))
+    };
+    single(
+        bench.row().target(TargetRatio::speed_at_least(0.9, "copy")),
+        &SQUARE,
+        1,
+    )?;
+    for (name, shape, axis) in VARIANTS
+        .into_iter()
+        .filter(|variant| bench.wants(variant.0))
+    {
         single(variant(name), shape, axis)?;
     }
     match bench.wants("f64") {
@@ -65,7 +77,11 @@ fn shares<T: Sampled + Float>(row: Row<'_>, shape: &[usize], axis: usize) -> Res
     measure_with_copy(ours(row, build, expected), 2 * size_of_val(&x.host[..]))
 }
 
-fn normalised<T: Sampled + Float + From<f32>>(row: Row<'_>, shape: &[usize], axis: usize) -> Result {
+fn normalised<T: Sampled + Float + From<f32>>(
+    row: Row<'_>,
+    shape: &[usize],
+    axis: usize,
+) -> Result {
     let x = Input::<T>::new(shape, 1)?;
     let mut along = vec![1; shape.len() - axis];
     along[0] = shape[axis];
@@ -77,7 +93,9 @@ fn normalised<T: Sampled + Float + From<f32>>(row: Row<'_>, shape: &[usize], axi
     };
     let expected = |index| {
         let (values, own) = line(&x, axis, index);
-        let mean_of = |f: &dyn Fn(f64) -> f64| values.iter().map(|&v| f(v)).sum::<f64>() / values.len() as f64;
+        let mean_of = |f: &dyn Fn(f64) -> f64| {
+            values.iter().map(|&v| f(v)).sum::<f64>() / values.len() as f64
+        };
         let mean = mean_of(&|value| value);
         let variance = mean_of(&|value| (value - mean).powi(2));
         gain.at(own) * (values[own] - mean) / (variance + EPSILON).sqrt() + bias.at(own)

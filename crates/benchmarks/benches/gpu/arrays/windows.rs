@@ -11,7 +11,10 @@ impl<T: Value> Input<T> {
     fn whole(shape: &[usize]) -> Result<Self> {
         let bytes = Array::<u8>::uniform(&ArrayDevice::cuda(0)?, shape, 1)?;
         let array = bytes.cast::<T>().eval()?;
-        Ok(Self { host: array.to_vec()?, array })
+        Ok(Self {
+            host: array.to_vec()?,
+            array,
+        })
     }
 
     /// The `size` by `size` elements around one, over the first two axes, with the edges repeated.
@@ -20,7 +23,9 @@ impl<T: Value> Input<T> {
         let channels: usize = shape[2..].iter().product();
         let (y, x) = (index / channels / shape[1], index / channels % shape[1]);
         (0..size * size).map(move |tap| {
-            let near = |at: usize, tap: usize, len: usize| (at + tap).saturating_sub(size / 2).min(len - 1);
+            let near = |at: usize, tap: usize, len: usize| {
+                (at + tap).saturating_sub(size / 2).min(len - 1)
+            };
             let pixel = near(y, tap / size, shape[0]) * shape[1] + near(x, tap % size, shape[1]);
             self.host[pixel * channels + index % channels].widen().re
         })
@@ -28,7 +33,12 @@ impl<T: Value> Input<T> {
 }
 
 pub(crate) fn stencil_u8(bench: &Bench) -> Result {
-    laplacian::<u8>(bench.row().target(TargetRatio::speed_at_least(0.85, "copy")), SQUARE)?;
+    laplacian::<u8>(
+        bench
+            .row()
+            .target(TargetRatio::speed_at_least(0.85, "copy")),
+        SQUARE,
+    )?;
     cases(
         bench,
         &[
@@ -43,13 +53,20 @@ fn laplacian<T: Value + Integer + From<u8>>(row: Row<'_>, shape: [usize; 2]) -> 
     let a = Input::<T>::whole(&shape)?;
     let shifted = |by| a.array.translate(by, T::default());
     let build = || {
-        Ok(shifted([1, 0])? + shifted([-1, 0])? + shifted([0, 1])? + shifted([0, -1])? - &a.array * T::from(4))
+        Ok(
+            shifted([1, 0])? + shifted([-1, 0])? + shifted([0, 1])? + shifted([0, -1])?
+                - &a.array * T::from(4),
+        )
     };
     let expected = |index| {
         let (y, x) = ((index / shape[1]) as isize, (index % shape[1]) as isize);
         let at = |y: isize, x: isize| {
             let inside = (y as usize) < shape[0] && (x as usize) < shape[1];
-            if inside { a.host[y as usize * shape[1] + x as usize].widen().re } else { 0.0 }
+            if inside {
+                a.host[y as usize * shape[1] + x as usize].widen().re
+            } else {
+                0.0
+            }
         };
         let exact = at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4.0 * at(y, x);
         exact.rem_euclid(256f64.powi(size_of::<T>() as i32)).into()
@@ -75,9 +92,15 @@ pub(crate) fn gaussian(bench: &Bench) -> Result {
     cases(
         bench,
         &[
-            ("awkward", &|row| blur(row, &Input::<f32>::new(&AWKWARD, 1)?, 0.5)),
-            ("f64", &|row| blur(row, &Input::<f64>::new(&SQUARE, 1)?, 0.5)),
-            ("channels", &|row| blur(row, &Input::<f32>::new(&[4096, 4096, 3], 1)?, 0.5)),
+            ("awkward", &|row| {
+                blur(row, &Input::<f32>::new(&AWKWARD, 1)?, 0.5)
+            }),
+            ("f64", &|row| {
+                blur(row, &Input::<f64>::new(&SQUARE, 1)?, 0.5)
+            }),
+            ("channels", &|row| {
+                blur(row, &Input::<f32>::new(&[4096, 4096, 3], 1)?, 0.5)
+            }),
             ("9x9", &|row| blur(row, &a, 1.0)),
             ("17x17", &|row| blur(row, &a, 2.0)),
         ],
@@ -86,18 +109,27 @@ pub(crate) fn gaussian(bench: &Bench) -> Result {
 
 fn blank<T: Value + Sample>(like: &Input<T>) -> Result<Image<T, C1>> {
     let (stream, shape) = (like.array.device().stream(), like.array.shape());
-    Ok(Image::zeros(stream.ok_or("no stream")?, shape[1], shape[0])?)
+    Ok(Image::zeros(
+        stream.ok_or("no stream")?,
+        shape[1],
+        shape[0],
+    )?)
 }
 
 fn blurred<T: Value>(a: &Input<T>, index: usize, size: usize, sigma: f64) -> Wide {
     let bell = |tap: usize| (-0.5 * ((tap as f64 - (size / 2) as f64) / sigma).powi(2)).exp();
     let terms = a.window(index, size).enumerate();
-    let sum: f64 = terms.map(|(tap, value)| value * bell(tap / size) * bell(tap % size)).sum();
+    let sum: f64 = terms
+        .map(|(tap, value)| value * bell(tap / size) * bell(tap % size))
+        .sum();
     (sum / (0..size).map(bell).sum::<f64>().powi(2)).into()
 }
 
 fn blur<'a, T: Sampled>(row: Row<'a>, a: &'a Input<T>, sigma: f64) -> Result {
-    let build = move || a.array.gaussian_filter_over(sigma, Boundary::Nearest, [0, 1]);
+    let build = move || {
+        a.array
+            .gaussian_filter_over(sigma, Boundary::Nearest, [0, 1])
+    };
     let expected = move |index| blurred(a, index, (8.0 * sigma) as usize + 1, sigma);
     measure_with_copy(ours(row, build, expected), 2 * size_of_val(&a.host[..]))
 }
@@ -108,9 +140,15 @@ pub(crate) fn median(bench: &Bench) -> Result {
     cases(
         bench,
         &[
-            ("5x5", &|row| beside_npp(row.target(over_npp(1.0)), SQUARE, 5)),
-            ("awkward", &|row| beside_npp(row.target(over_npp(1.0)), AWKWARD, 3)),
-            ("f32", &|row| middles(row, &Input::<f32>::new(&SQUARE, 1)?, 3)),
+            ("5x5", &|row| {
+                beside_npp(row.target(over_npp(1.0)), SQUARE, 5)
+            }),
+            ("awkward", &|row| {
+                beside_npp(row.target(over_npp(1.0)), AWKWARD, 3)
+            }),
+            ("f32", &|row| {
+                middles(row, &Input::<f32>::new(&SQUARE, 1)?, 3)
+            }),
         ],
     )
 }
@@ -129,7 +167,8 @@ fn beside_npp(row: Row<'_>, shape: [usize; 2], size: usize) -> Result {
         source.median(stream, to, (size, size))?;
         Ok(stream.synchronize()?)
     };
-    let verify = |to: &mut Image<u8, C1>, ()| check(&to.download(stream)?, &|index| middle(&a, index, size));
+    let verify =
+        |to: &mut Image<u8, C1>, ()| check(&to.download(stream)?, &|index| middle(&a, index, size));
     middles(row.contender("npp", blank(&a)?, work, verify), &a, size)
 }
 

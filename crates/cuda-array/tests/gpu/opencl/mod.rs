@@ -27,6 +27,15 @@ fn agrees_with_the_cpu(
     Ok(())
 }
 
+/// PoCL takes a second to compile each of these, so there are few.
+fn rows_and_stencils_match_the_cpu() -> Outcome {
+    let device = first_device()?.open()?;
+    crate::programs::rows::check(&device, crate::programs::rows::SMALL, 1..4)?;
+    Ok(crate::stencils::check(&device, 0..2)?)
+}
+
+test_support::register!(needs: [Opencl]; rows_and_stencils_match_the_cpu);
+
 #[track_caller]
 fn assert_fails<T>(outcome: Result<T>, kind: ErrorKind, words: &str) {
     let error = outcome.err().expect(words);

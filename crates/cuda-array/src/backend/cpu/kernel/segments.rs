@@ -147,7 +147,11 @@ impl<'a> Segments<'a> {
                 // Both kinds are linear between two multiples of the divisor.
                 if slope != 0 && (quotient.fold.is_some() || slope % divisor != 0) {
                     let remainder = dividend.rem_euclid(divisor);
-                    let room = if slope > 0 { divisor - 1 - remainder } else { remainder };
+                    let room = if slope > 0 {
+                        divisor - 1 - remainder
+                    } else {
+                        remainder
+                    };
                     len = len.min(room / slope.abs() + 1);
                 }
             }
@@ -160,7 +164,8 @@ impl<'a> Segments<'a> {
         let (kernel, values, intervals) = (self.kernel, self.values.len(), self.intervals.len());
         self.runs.push((at, len));
         if self.folds || self.slopes.is_empty() {
-            self.slopes.extend(kernel.forms.iter().map(|form| dot(form, &self.motion)));
+            self.slopes
+                .extend(kernel.forms.iter().map(|form| dot(form, &self.motion)));
         }
         let slopes = &self.slopes[self.slopes.len() - kernel.forms.len()..];
         self.values.extend(

@@ -1,6 +1,6 @@
 //! Expressions that between them reach every schedule, kind of instruction and class of element.
 
-use crate::{AnyArray, Array, ArrayDevice, Complex, Element, Keep, Result, Sampling, s};
+use crate::{AnyArray, Array, ArrayDevice, Boundary, Complex, Element, Keep, Result, Sampling, s};
 
 /// Takes a name, and arrays that are evaluated together.
 type Record<'a> = &'a mut dyn FnMut(&str, &[&dyn AnyArray]) -> Result<()>;
@@ -58,6 +58,10 @@ fn views(device: &ArrayDevice, record: Record<'_>) -> Result<()> {
     record("slice and flip", &[&a.slice(s![1.., 3..])?.flip(1)?])?;
     let stencil = a.translate([0, 1], 0.0)? + a.translate([-1, 0], 1.0)? - &a;
     record("stencil", &[&stencil])?;
+    record(
+        "median",
+        &[&bytes.median_filter_over(3, Boundary::Reflect, [0, 1])?],
+    )?;
     let wider = [(4, 4), (8, 0)];
     record("padded load", &[&a.pad(wider, 2.0)?])?;
     record("padded sum", &[&(&a + &b).pad(wider, 2.0)?])?;
@@ -106,6 +110,17 @@ fn reductions(device: &ArrayDevice, record: Record<'_>) -> Result<()> {
     record("middle axis", &[&bytes.permute([2, 1, 0])?.sum(1)?])?;
     let z = stored::<Complex<f32>>(device, &[1 << 33])?;
     record("wide complex sum", &[&z.sum(..)?])?;
+    record("softmax of rows", &[&a.softmax(1)?])?;
+    record("softmax of columns", &[&a.softmax(0)?])?;
+    record(
+        "softmax of short columns",
+        &[&a.slice(s![..20])?.softmax(0)?],
+    )?;
+    let change = a.translate([1, 0], 0.0)? - &a;
+    record(
+        "stencil and its norm",
+        &[&change, &change.norm_sqr().sum(..)?.sqrt()],
+    )?;
     let m = stored::<i32>(device, &[300, 300])?;
     record("fused product", &[&m.matmul(&m)?])
 }

@@ -17,7 +17,13 @@ const SHAPES: &[&[usize]] = &[
     &[80_003],
     &[9, 9000],
 ];
-const BOUNDARIES: [Boundary; 5] = [Boundary::Zero, Boundary::Nearest, Boundary::Reflect, Boundary::Mirror, Boundary::Wrap];
+const BOUNDARIES: [Boundary; 5] = [
+    Boundary::Zero,
+    Boundary::Nearest,
+    Boundary::Reflect,
+    Boundary::Mirror,
+    Boundary::Wrap,
+];
 
 /// Draws one program. Two of these with one seed draw the same.
 struct Author {
@@ -60,9 +66,18 @@ impl Author {
         let (boundary, axes) = (self.boundary(), self.axes.clone());
         let result: Array<f64> = match self.below(8) {
             0 => a.median_filter_over(3, boundary, &axes[..])?.cast(),
-            1 => a.median_filter_over(2 + self.below(4), boundary, &axes[..axes.len().min(2)])?.cast(),
-            2 => a.maximum_filter_over(2 + self.below(6), boundary, &axes[..])?.cast(),
-            3 => (a.cast::<f32>().gaussian_filter_over(0.5, boundary, &axes[..])? * 64.0).floor().cast(),
+            1 => a
+                .median_filter_over(2 + self.below(4), boundary, &axes[..axes.len().min(2)])?
+                .cast(),
+            2 => a
+                .maximum_filter_over(2 + self.below(6), boundary, &axes[..])?
+                .cast(),
+            3 => (a
+                .cast::<f32>()
+                .gaussian_filter_over(0.5, boundary, &axes[..])?
+                * 64.0)
+                .floor()
+                .cast(),
             _ => {
                 let (kind, mut sum) = (self.below(3), a.clone());
                 for _ in 0..1 + self.below(4) {
@@ -88,8 +103,12 @@ pub(crate) fn check(device: &ArrayDevice, seeds: Range<u64>) -> Result<()> {
         let shape = SHAPES[seed as usize % SHAPES.len()];
         let run = |device: &ArrayDevice| {
             let axes = (0..shape.len()).filter(|&axis| shape[axis] > 3).collect();
-            let mut author = Author { random: Random::new(seed), axes };
-            let bytes = Vec::from_iter((0..shape.iter().product()).map(|_: usize| author.below(256) as u8));
+            let mut author = Author {
+                random: Random::new(seed),
+                axes,
+            };
+            let bytes =
+                Vec::from_iter((0..shape.iter().product()).map(|_: usize| author.below(256) as u8));
             let a = Array::from_slice(device, shape, &bytes)?;
             match author.below(5) {
                 0 | 1 => author.program(a),
@@ -98,7 +117,10 @@ pub(crate) fn check(device: &ArrayDevice, seeds: Range<u64>) -> Result<()> {
                 _ => author.program(a.cast::<f64>().eval()?),
             }
         };
-        assert!(run(device)? == run(&ArrayDevice::cpu())?, "seed {seed}, of {shape:?}");
+        assert!(
+            run(device)? == run(&ArrayDevice::cpu())?,
+            "seed {seed}, of {shape:?}"
+        );
     }
     Ok(())
 }
