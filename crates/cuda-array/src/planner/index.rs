@@ -395,9 +395,9 @@ fn span(form: &Form, spans: &[Span]) -> Span {
     Span { least, most }
 }
 
-/// A kernel is passed a form's offset, and those of its steps that are not 0.
+/// A kernel is passed a form's offset, and those of its steps that are neither 0 nor 1.
 fn numbers_of(form: &Form) -> usize {
-    1 + form.steps.iter().filter(|&&step| step != 0).count()
+    1 + form.steps.iter().filter(|step| ![0, 1].contains(step)).count()
 }
 
 /// The form that is coordinate number `position`.

@@ -125,6 +125,7 @@ fn is_simple(kernel: &FusedKernel) -> bool {
     use Operation::*;
     let instructions = &kernel.structure.instructions;
     kernel.structure.reduced_axes == 0
+        && (kernel.structure.quotients.iter()).all(|quotient| quotient.fold.is_none())
         && instructions.len() <= MOST_INSTRUCTIONS
         && instructions.iter().all(|instruction| {
             matches!(
@@ -367,7 +368,7 @@ impl Rewrite {
             form.steps = columns.iter().map(|&column| form.step(column)).collect();
         }
         kernel.domain = shape[..].into();
-        let dividends = quotients.iter().map(|one| Quotient { dividend: one.1 });
+        let dividends = quotients.iter().map(|one| Quotient::of(one.1));
         kernel.structure.quotients = dividends.collect();
         kernel.divisors = quotients.iter().map(|one| one.2).collect();
         let ranges = Ranges::of(&kernel);

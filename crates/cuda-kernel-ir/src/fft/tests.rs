@@ -71,7 +71,7 @@ fn random_view(shape: &[usize], below: &mut impl FnMut(usize) -> usize) -> Fused
     if let Some((offset, divisor, _)) = quotient {
         let (offset, steps) = (offset as i64, [1].into_iter().collect());
         let dividend = kernel.push_form(Form { offset, steps });
-        kernel.structure.quotients.push(Quotient { dividend });
+        kernel.structure.quotients.push(Quotient::of(dividend));
         kernel.divisors.push(divisor as i64);
     }
     kernel

@@ -44,9 +44,18 @@ pub(super) struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub(super) fn new(kernel: &'a FusedKernel, callees: &'a [Named], profile: &'a Profile) -> Self {
+        Self::with_uniform(kernel, callees, profile, uniform_values(kernel))
+    }
+
+    /// The analysis for a function of one point, whose caller may supply any of the loads.
+    pub(super) fn of_function(kernel: &'a FusedKernel, callees: &'a [Named], profile: &'a Profile) -> Self {
+        let uniform = kernel.structure.instructions.iter().map(|one| one.uniform);
+        Self::with_uniform(kernel, callees, profile, uniform.collect())
+    }
+
+    fn with_uniform(kernel: &'a FusedKernel, callees: &'a [Named], profile: &'a Profile, uniform: Vec<bool>) -> Self {
         let (needed, ranges) = (kernel.needed(), Ranges::of(kernel));
         let used: Vec<_> = (0..needed.len()).filter(|&id| needed[id]).collect();
-        let uniform = uniform_values(kernel);
         let mut varying = match kernel.layout() {
             None => used.clone(),
             Some(_) => {

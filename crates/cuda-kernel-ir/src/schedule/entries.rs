@@ -52,6 +52,7 @@ impl Entries {
             entries.add(analysis, NAMES[0][0], &|buffer| buffer, |writer| {
                 rows.write(writer)
             })?;
+            entries.list[0].0.residents = rows.residents;
             return Ok(entries);
         }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::writer::{Counter, Scope, Unrolled, Writer};
-use crate::fused::ValueId;
+use crate::fused::{Load, ValueId};
 use crate::launch::Buffer;
 use crate::thread::{Build, Expr, Memory, Name, Place, Space, Type};
 
@@ -93,17 +93,16 @@ impl Writer<'_> {
     }
 
     /// Adds `compute` for each live point, and stores the outputs with these numbers at the layout
-    /// of a staged kernel, where `condition` holds. Each item makes the loads `late` as it starts.
+    /// of a staged kernel, where `condition` holds. Each item starts with `start`.
     pub(super) fn each_point(
         &mut self,
         items: &Items,
-        late: &[ValueId],
+        start: impl FnOnce(&mut Self),
         (outputs, condition): (&[usize], Option<Expr>),
         compute: impl FnOnce(&mut Self),
     ) {
         self.each_live_item(items, |writer| {
-            let alone = Items::of_one_run(items.width, items.axis, items.counters.clone());
-            writer.read_ahead(&alone, late);
+            start(writer);
             let runs = writer.compute_runs(items, outputs, compute);
             let Some(layout) = writer.kernel.layout().filter(|_| !runs.is_empty()) else {
                 return;
@@ -180,29 +179,52 @@ impl Writer<'_> {
 
     /// Reads these values for every item into registers.
     pub(super) fn hold(&mut self, items: &Items, reads: &[ValueId]) {
-        let (analysis, kernel) = (self.analysis, self.kernel);
-        let run_load = |node| {
-            let moves = |address: usize| kernel.forms[address].step(items.axis) != 0;
-            let load = analysis.load(node);
-            load.filter(|load| items.width > 1 && moves(load.address))
-        };
-        let rounds = Unrolled::items(items.count);
-        let declare = |&node: &ValueId| {
-            let width = run_load(node).map_or(1, |_| items.width);
-            let ty = Type::run(kernel.element(node), width);
-            let memory = Memory::fixed(("read", node), ty, Space::Private, rounds.lengths());
-            rounds.pick(&self.declare(memory))
-        };
-        let places: Vec<_> = reads.iter().map(declare).collect();
+        let all = self.declare_held(items, reads);
+        let places = all.iter().map(|all| Unrolled::items(items.count).pick(all));
+        self.fill_held(items, reads, places.collect());
+    }
 
+    /// The load that a value is, if an item reads a run of it.
+    fn run_load(&self, items: &Items, node: ValueId) -> Option<Load> {
+        let moves = |address: usize| self.kernel.forms[address].step(items.axis) != 0;
+        (self.analysis.load(node)).filter(|load| items.width > 1 && moves(load.address))
+    }
+
+    /// For each of these values, registers for every item.
+    pub(super) fn declare_held(&mut self, items: &Items, reads: &[ValueId]) -> Vec<Place> {
+        let declare = |&node: &ValueId| {
+            let width = self.run_load(items, node).map_or(1, |_| items.width);
+            let (ty, rounds) = (
+                Type::run(self.kernel.element(node), width),
+                Unrolled::items(items.count),
+            );
+            self.declare(Memory::fixed(
+                ("read", node),
+                ty,
+                Space::Private,
+                rounds.lengths(),
+            ))
+        };
+        reads.iter().map(declare).collect()
+    }
+
+    /// Says that the current item finds a value in this place.
+    pub(super) fn note_held(&mut self, items: &Items, node: ValueId, place: Place) {
+        let own = self.run_load(items, node).map(|_| items.lane(&place));
+        self.held.insert(node, own.unwrap_or(place));
+    }
+
+    /// Reads each value into its place, for every item.
+    pub(super) fn fill_held(&mut self, items: &Items, reads: &[ValueId], places: Vec<Place>) {
+        let (analysis, kernel) = (self.analysis, self.kernel);
         self.each_item(items, |writer| {
             let loads = reads.iter().any(|&node| analysis.load(node).is_some());
             let live = loads.then(|| writer.define("live", items.live.clone()));
             for (&node, place) in reads.iter().zip(places) {
-                let Some(load) = run_load(node) else {
+                writer.note_held(items, node, place.clone());
+                let Some(load) = writer.run_load(items, node) else {
                     let value = writer.read(node, live.as_ref());
                     writer.store(&place, value);
-                    writer.held.insert(node, place);
                     continue;
                 };
                 let lane = items.lane(&place);
@@ -213,7 +235,6 @@ impl Writer<'_> {
                 let condition = writer.load_condition(load, live.as_ref());
                 let condition = condition.expect("a load is made only where it is live");
                 writer.when(condition, |writer| writer.store(&place, run.load()));
-                writer.held.insert(node, lane);
             }
         });
     }

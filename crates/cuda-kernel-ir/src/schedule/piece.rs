@@ -38,7 +38,7 @@ pub(crate) fn piece_functions(
         callees.push(own);
     }
     let mut analyses: Vec<_> = (pieces.iter().zip(&callees))
-        .map(|(piece, callees)| Analysis::new(&piece.kernel, callees, profile))
+        .map(|(piece, callees)| Analysis::of_function(&piece.kernel, callees, profile))
         .collect();
     let wide = analyses.iter().any(|analysis| analysis.wide);
     let mut functions = Vec::new();

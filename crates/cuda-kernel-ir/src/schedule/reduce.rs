@@ -134,12 +134,17 @@ fn accumulate(writer: &mut Writer<'_>, teams: &Teams, accumulators: &[Accumulato
         writer.read_ahead(items, &writer.analysis.reads);
         accumulators.iter().for_each(|one| one.start_batch(writer));
         let position = Unrolled::lanes(along.min(items.width)).advance(r.clone(), 1);
-        writer.each_point(items, &[], (&written, None), |writer| {
-            writer.define_varying_values();
-            for one in accumulators {
-                one.add_point(writer, &position, teams.strip_row.is_none());
-            }
-        });
+        writer.each_point(
+            items,
+            |_| {},
+            (&written, None),
+            |writer| {
+                writer.define_varying_values();
+                for one in accumulators {
+                    one.add_point(writer, &position, teams.strip_row.is_none());
+                }
+            },
+        );
         accumulators.iter().for_each(|one| one.end_batch(writer));
     };
     let next = match Unrolled::items(count).counter() {

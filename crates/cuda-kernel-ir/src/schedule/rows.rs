@@ -13,10 +13,10 @@ use super::items::Items;
 use super::reduce::result_position;
 use super::teams::{Teams, orient};
 use super::writer::{Counter, Scope, Unrolled, Writer, index, value_name};
-use crate::Dialect;
 use crate::fused::{Stages, ValueId};
 use crate::launch::Buffer;
 use crate::thread::{Build, Expr, Memory, Name, Place, Space, Type};
+use crate::{Dialect, ScalarType};
 
 /// The bytes that each thread should have on their way from memory.
 const BYTES_IN_FLIGHT: usize = 64;
@@ -29,6 +29,8 @@ const COUNTS: &[usize] = &[1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 28, 32, 36];
 const SMALL_COUNTS: &[usize] = &[4, 16, 32];
 /// The largest group of a CUDA device, and the largest whose threads can hold twice [`HELD_BYTES`].
 const CUDA_THREADS: [usize; 2] = [1024, 512];
+/// How many points before its use a load from the cache is made.
+const POINTS_AHEAD: usize = 4;
 /// The bytes that memory moves at once.
 const SECTOR: usize = 32;
 
@@ -47,6 +49,8 @@ pub(super) struct Rows<'a> {
     teams: Teams,
     /// How many items are live in every member. They need no branch, so their work can overlap.
     full: usize,
+    /// How many groups should share a compute unit, so that one loads while another computes.
+    pub(super) residents: u32,
 }
 
 fn levels(analysis: &Analysis<'_>, stages: &Stages) -> Vec<Level> {
@@ -183,6 +187,7 @@ impl<'a> Rows<'a> {
             chunks: 1,
             tiles: results.div_ceil((threads / team) as u64),
         };
+        let is_paired = threads == roomy && roomy < largest && count * width * bytes <= HELD_BYTES;
         let fewer = counts
             .iter()
             .copied()
@@ -198,6 +203,7 @@ impl<'a> Rows<'a> {
             levels,
             teams,
             full,
+            residents: 1 + u32::from(is_paired),
         })
     }
 
@@ -252,7 +258,7 @@ impl<'a> Rows<'a> {
     /// to every barrier, and no closure or gather sees a value that is made up.
     fn place_thread(&self, writer: &mut Writer<'_>) -> Items {
         let (kernel, teams) = (writer.kernel, &self.teams);
-        let [group, thread, member, r] = ["group", "thread", "member", "r"].map(index);
+        let [group, thread] = ["group", "thread"].map(index);
         let in_group = teams.threads / teams.team;
         let mut size = |name: &'static str, size: usize| match writer.analysis.large {
             true => writer.define(name, Expr::whole(Type::Index, size as u64)),
@@ -270,24 +276,76 @@ impl<'a> Rows<'a> {
         let is_real = writer.define("is_real", row.lt(&results));
         writer.define("k", is_real.select(row, results - 1));
 
-        let mut live = r.lt(writer.arguments.index("values", teams.chunk));
-        let mut run = member;
-        if let Some(item) = Unrolled::items(teams.count).counter() {
-            run = run + item.to(Type::Index) * team;
-            live = item.lt(self.full).or(live);
-        }
         let counters = [("k", &teams.kept), ("r", &teams.reduced)];
         let counters = counters.map(|(name, axes)| Counter {
             name,
             axes: axes.clone(),
         });
+        writer.arguments.index("values", teams.chunk);
+        let one = Items::of_one_run(teams.width, teams.axis(), counters.into());
+        let first = Expr::whole(ScalarType::I32, 0);
+        self.numbered(
+            &one,
+            teams.count,
+            Unrolled::items(teams.count).counter().unwrap_or(first),
+        )
+    }
+
+    /// `count` items like these, of which the current one is the member's item `number`.
+    fn numbered(&self, like: &Items, count: usize, number: Expr) -> Items {
+        let run = index("member") + number.to(Type::Index) * index("team");
         Items {
-            count: teams.count,
-            width: teams.width,
-            axis: teams.axis(),
-            variables: vec![("r", run * teams.width)],
-            live,
-            counters: counters.into(),
+            count,
+            variables: vec![("r", run * like.width)],
+            live: number.lt(self.full).or(index("r").lt(index("values"))),
+            ..like.clone()
+        }
+    }
+
+    /// Declares registers for loads that the cache serves, and fills the first. Returns what each
+    /// item starts with: it loads for a later one, so that it need not wait for its own.
+    fn read_late<'b>(
+        &'b self,
+        writer: &mut Writer<'_>,
+        items: &'b Items,
+        loads: &'b [ValueId],
+    ) -> impl FnOnce(&mut Writer<'_>) + use<'a, 'b> {
+        let all = writer.declare_held(items, loads);
+        let rounds = Unrolled::items(items.count);
+        // A large group has no registers to spare.
+        let spare = usize::from(self.teams.threads <= writer.analysis.profile.group_size);
+        let ahead = (spare * POINTS_AHEAD).div_ceil(items.width).min(items.count);
+        let fill = move |writer: &mut Writer<'_>, all: &[Place], count: usize, number: Expr| {
+            let place = |all: &Place| {
+                if items.count > 1 {
+                    all.at(&number)
+                } else {
+                    all.clone()
+                }
+            };
+            let places = all.iter().map(place).collect();
+            writer.fill_held(&self.numbered(items, count, number), loads, places);
+        };
+        if !loads.is_empty() {
+            let first = Expr::whole(ScalarType::I32, 0);
+            fill(
+                writer,
+                &all,
+                ahead,
+                Unrolled::items(ahead).counter().unwrap_or(first),
+            );
+        }
+        move |writer: &mut Writer<'_>| {
+            if let Some(item) = rounds
+                .counter()
+                .filter(|_| ahead < items.count && !loads.is_empty())
+            {
+                let later = item + ahead;
+                writer.when(later.lt(items.count), |writer| fill(writer, &all, 1, later));
+            }
+            for (&load, all) in loads.iter().zip(&all) {
+                writer.note_held(items, load, rounds.pick(all));
+            }
         }
     }
 
@@ -326,7 +384,8 @@ impl<'a> Rows<'a> {
         }
         let position = items.lanes().advance(index("r"), 1);
         let stores = (&level.outputs[..], Some(is_real()));
-        writer.each_point(items, &cached, stores, |writer| {
+        let start = self.read_late(writer, items, &cached);
+        writer.each_point(items, start, stores, |writer| {
             for &value in &level.taken {
                 writer.define(value_name(kernel, value), kept(value).load());
             }

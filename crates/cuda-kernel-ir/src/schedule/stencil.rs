@@ -16,6 +16,7 @@ use super::arguments::Grid;
 use super::combine::Combining;
 use super::interior::Interior;
 use super::items::Items;
+use super::pairs;
 use super::reduce::combine_groups;
 use super::window::{Window, aligned_run};
 use super::writer::{Counter, Known, Scope, Unrolled, Writer, index};
@@ -47,6 +48,7 @@ pub(super) struct Stencil {
     /// The outputs that have an element for each point, and how many of those one access stores.
     outputs: Vec<usize>,
     stored_run: usize,
+    in_pairs: bool,
     /// The rows and columns of a thread's points, and of a group's threads.
     points: [usize; 2],
     threads: [usize; 2],
@@ -141,11 +143,13 @@ impl Stencil {
         }
 
         let widest = windows.iter().map(|window| window.element.size()).max()?;
+        let in_pairs = run >= pairs::LEAST_COLUMNS && pairs::suits(analysis, &windows);
+        let (size, columns) = ((line > 0).then_some(widest), run.max(4 / widest));
         let points = Self::points(
             analysis,
             &windows,
-            (line > 0).then_some(widest),
-            run.max(4 / widest),
+            size,
+            [columns, 1 + usize::from(in_pairs)],
         );
         let mut spans = Vec::from_iter((0..=line).map(|axis| {
             let (bounds, scale) = (
@@ -189,18 +193,19 @@ impl Stencil {
             windows,
             outputs,
             stored_run: stored_runs.fold(points[1], usize::min),
+            in_pairs: in_pairs && points[1] >= pairs::LEAST_COLUMNS,
             points,
             threads: [group / across, across],
         })
     }
 
     /// The rows and columns of points that take the fewest reads each, of those that a thread can
-    /// afford. There are rows if `size`, that of an element, is given.
+    /// afford. There are rows if `size`, that of an element, is given. It computes `at_once` together.
     fn points(
         analysis: &Analysis<'_>,
         windows: &[Window],
         size: Option<usize>,
-        columns: usize,
+        [columns, at_once]: [usize; 2],
     ) -> [usize; 2] {
         let taps: usize = windows.iter().map(|window| window.taps.len()).sum();
         // A tap is a register, and costs nothing more.
@@ -212,12 +217,13 @@ impl Stencil {
         let shapes =
             up_to(rows).flat_map(|rows| up_to(columns).map(move |columns| [rows, columns]));
         let priced = shapes
-            .filter(|shape| shape[0] * shape[1] * cost <= UNROLLED_COST)
+            .filter(|shape| shape[0] * shape[1] * cost <= UNROLLED_COST * at_once)
             .filter_map(|shape| {
                 let needs = windows.iter().map(|window| window.needs(shape));
                 let [bytes, reads] =
                     needs.fold([0; 2], |all, own| [all[0] + own[0], all[1] + own[1]]);
-                (bytes <= WINDOW_BYTES).then_some((1024 * reads / (shape[0] * shape[1]), shape))
+                (bytes <= WINDOW_BYTES * at_once)
+                    .then_some((1024 * reads / (shape[0] * shape[1]), shape))
             });
         priced.min().map_or([1, 1], |(_, shape)| shape)
     }
@@ -344,6 +350,7 @@ impl Stencil {
             compute(writer);
         };
         writer.when(live, |writer| {
+            let mut starts = Vec::new();
             for (number, window) in self.windows.iter().enumerate() {
                 let name = Name::from(("window", number));
                 let mut start = &corner[line]
@@ -354,8 +361,7 @@ impl Stencil {
                     start = start
                         + &corner[axis] * writer.arguments.index(name.and(("step", axis)), step);
                 }
-                let start = writer.define(name.and("start"), start);
-                window.read(writer, name, &start, self.points, &point);
+                starts.push((name, writer.define(name.and("start"), start)));
             }
             let mut position = None::<Expr>;
             for level in 0..=line {
@@ -375,15 +381,17 @@ impl Stencil {
                     None => own,
                 });
             }
+            let position = position.expect("there is a line");
+            if self.in_pairs {
+                return pairs::write(writer, &self.windows, &starts, self.points, &position);
+            }
+            for (window, start) in self.windows.iter().zip(&starts) {
+                window.read(writer, start, self.points, &point);
+            }
             writer.unroll(rows, |writer| {
                 writer.unroll(pieces, |writer| {
                     let runs = writer.compute_runs(&run, &self.outputs, one_point);
-                    writer.store_runs(
-                        &run,
-                        &self.outputs,
-                        runs,
-                        &position.expect("there is a line"),
-                    );
+                    writer.store_runs(&run, &self.outputs, runs, &position);
                 });
             });
         });

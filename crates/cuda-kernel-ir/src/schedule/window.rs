@@ -14,7 +14,7 @@ use crate::thread::{Build, Expr, Memory, Name, Place, Space, Type};
 const REACH: [i64; 2] = [2, 4];
 
 pub(super) struct Window {
-    input: usize,
+    pub(super) input: usize,
     pub(super) element: ElementType,
     /// The address of row 0 and column 0, for the first point of a thread. It is aligned for a run.
     pub(super) origin: Form,
@@ -115,7 +115,7 @@ impl Window {
     }
 
     /// For each row, the columns that a thread with this many rows and columns of points reads.
-    fn cells(&self, [rows, columns]: [usize; 2]) -> Vec<BTreeSet<usize>> {
+    pub(super) fn cells(&self, [rows, columns]: [usize; 2]) -> Vec<BTreeSet<usize>> {
         let rows = if self.pitch == 0 { 1 } else { rows };
         let mut cells = vec![BTreeSet::new(); self.halo() + rows];
         for &(_, [row, column]) in &self.taps {
@@ -128,15 +128,15 @@ impl Window {
 
     /// The bytes of registers that such a thread needs, and a measure of the cache's work for it.
     pub(super) fn needs(&self, shape: [usize; 2]) -> [usize; 2] {
-        let (cells, size) = (self.cells(shape), self.element.size());
-        let held: usize = cells.iter().map(BTreeSet::len).sum();
-        let runs = cells
-            .iter()
-            .map(|row| Self::runs(row, self.run.min(shape[1])).len());
-        [
-            held * size.max(4),
-            held * size + RUN_BYTES * runs.sum::<usize>(),
-        ]
+        let (runs, size) = (self.rows(shape).concat(), self.element.size());
+        let held: usize = runs.iter().map(Range::len).sum();
+        [held * size.max(4), held * size + RUN_BYTES * runs.len()]
+    }
+
+    /// For each row, the runs that such a thread reads.
+    pub(super) fn rows(&self, shape: [usize; 2]) -> Vec<Vec<Range<usize>>> {
+        let runs = |columns| Self::runs(columns, self.run.min(shape[1]));
+        self.cells(shape).iter().map(runs).collect()
     }
 
     /// Covers exactly these columns with the fewest aligned runs.
@@ -152,36 +152,62 @@ impl Window {
         runs
     }
 
-    /// Reads the window whose origin is at `start`, and holds each tap. `point` is the row and the
-    /// column of the current point among the thread's, which has `shape` of them.
-    pub(super) fn read(
+    /// The address of a row, given that of row 0.
+    pub(super) fn row_start(
         &self,
         writer: &mut Writer<'_>,
         name: Name,
         start: &Expr,
+        row: Expr,
+    ) -> Expr {
+        match self.pitch {
+            0 => start.clone(),
+            pitch => start + row * writer.arguments.index(name.and("pitch"), pitch),
+        }
+    }
+
+    /// Where each tap lies in `all`, for the thread's point in this row and column.
+    pub(super) fn taps_in(
+        &self,
+        all: &Place,
+        point: &[Expr; 2],
+    ) -> impl Iterator<Item = (ValueId, Place)> {
+        self.taps.iter().map(move |&(load, [row, column])| {
+            let row = if self.pitch == 0 {
+                all.at(0)
+            } else {
+                all.at(&point[0] + row as usize)
+            };
+            (load, row.at(&point[1] + column as usize))
+        })
+    }
+
+    /// Reads the window that has this name and start, and holds each tap. `point` is the row and the
+    /// column of the current point among the thread's, which has `shape` of them.
+    pub(super) fn read(
+        &self,
+        writer: &mut Writer<'_>,
+        (name, start): &(Name, Expr),
         shape: [usize; 2],
         point: &[Expr; 2],
     ) {
-        let cells = self.cells(shape);
-        let across = cells
-            .iter()
-            .filter_map(BTreeSet::last)
-            .max()
-            .map_or(1, |last| last + 1);
-        let lengths = [cells.len(), across];
-        let all = writer.declare(Memory::fixed(name, self.element, Space::Private, &lengths));
+        let rows = self.rows(shape);
+        let across = rows.iter().flatten().map(|run| run.end).fold(1, usize::max);
+        let all = writer.declare(Memory::fixed(
+            *name,
+            self.element,
+            Space::Private,
+            &[rows.len(), across],
+        ));
         let input = writer.input(self.input);
         let mut first_row = 0;
-        for alike in cells.chunk_by(|a, b| a == b) {
-            let rows = Unrolled::items(alike.len());
-            let row = rows.advance(Expr::whole(Type::Index, first_row as u64), 1);
-            let start = match cells.len() {
-                1 => start.clone(),
-                _ => start + &row * writer.arguments.index(name.and("pitch"), self.pitch),
-            };
-            writer.unroll(rows, |writer| {
-                for run in Self::runs(&alike[0], self.run.min(shape[1])) {
-                    self.read_run(
+        for alike in rows.chunk_by(|a, b| a == b) {
+            let rounds = Unrolled::items(alike.len());
+            let row = rounds.advance(Expr::whole(Type::Index, first_row as u64), 1);
+            let start = self.row_start(writer, *name, start, row.clone());
+            writer.unroll(rounds, |writer| {
+                for run in alike[0].iter().cloned() {
+                    Self::read_run(
                         writer,
                         &input.run(&start + run.start, run.len()),
                         &all.at(&row),
@@ -191,19 +217,10 @@ impl Window {
             });
             first_row += alike.len();
         }
-        for &(load, [row, column]) in &self.taps {
-            let row = if self.pitch == 0 {
-                all.at(0)
-            } else {
-                all.at(&point[0] + row as usize)
-            };
-            writer
-                .held
-                .insert(load, row.at(&point[1] + column as usize));
-        }
+        writer.held.extend(self.taps_in(&all, point));
     }
 
-    fn read_run(&self, writer: &mut Writer<'_>, from: &Place, row: &Place, columns: Range<usize>) {
+    fn read_run(writer: &mut Writer<'_>, from: &Place, row: &Place, columns: Range<usize>) {
         let lanes = Unrolled::lanes(columns.len());
         let to = row.at(lanes.advance(Expr::whole(Type::Index, columns.start as u64), 1));
         match lanes.counter() {

@@ -79,6 +79,12 @@ pub enum Helper {
     Lost(ScalarType),
     /// `(seed, counter)`: an element of a random stream.
     Random(Distribution, ScalarType),
+    /// `(low, high, picks)`: four of the eight bytes of two `u32`s. It is for CUDA alone.
+    PickBytes,
+    /// The lesser of each half of two `u32`s. It is for CUDA alone.
+    LesserHalves,
+    /// The greater likewise.
+    GreaterHalves,
     /// The product of a soft number and an `i64`.
     SoftMul,
     /// The sum of two soft numbers.
@@ -101,6 +107,8 @@ impl Helper {
             Self::Blend(scalar) => (vec![scalar.into(); 4], scalar.into()),
             Self::Lost(scalar) => (vec![scalar.into(); 3], scalar.into()),
             Self::Random(_, scalar) => (vec![u64, u64], scalar.into()),
+            Self::PickBytes => (vec![u32; 3], u32),
+            Self::LesserHalves | Self::GreaterHalves => (vec![u32; 2], u32),
             Self::SoftMul => (vec![u64, i64], u64),
             Self::SoftAdd => (vec![u64, u64], u64),
             Self::SoftTrunc | Self::SoftFloor => (vec![u64], i64),

@@ -60,6 +60,7 @@ fn word(operation: &Operation) -> Option<String> {
         Operation::Unary(op, _) => name(op),
         Operation::Binary(op, _) => name(op),
         Operation::Compare(op, _) => name(op),
+        Operation::Reduce(op, _) => name(op),
         Operation::Random(distribution, _) => name(distribution),
         Operation::Sample(_) => "sample".to_owned(),
         Operation::Gather(_) => "gather".to_owned(),

@@ -18,7 +18,7 @@ use crate::error::Result;
 pub(super) type Function = cuda_driver::Kernel<Dynamic>;
 
 impl Cuda {
-    /// Each output has room for [`FusedKernel::output_len`] elements, aligned as `profile` says.
+    /// Each output has room for [`FusedKernel::len_of`] elements, aligned as `profile` says.
     pub(super) fn launch(
         &self,
         kernel: &FusedKernel,

@@ -24,3 +24,10 @@ $T $signed_pow($T a, $T b) {
 }
 
 $T $unit(u32 a, u32 b) { return ($T)((u64)b << 32 | a); }
+
+// These three are for CUDA alone. The first picks four of eight bytes.
+$T $pick_bytes($T low, $T high, $T picks) { return __byte_perm(low, high, picks); }
+
+$T $lesser_halves($T a, $T b) { return __vminu2(a, b); }
+
+$T $greater_halves($T a, $T b) { return __vmaxu2(a, b); }
