@@ -397,7 +397,11 @@ fn span(form: &Form, spans: &[Span]) -> Span {
 
 /// A kernel is passed a form's offset, and those of its steps that are neither 0 nor 1.
 fn numbers_of(form: &Form) -> usize {
-    1 + form.steps.iter().filter(|step| ![0, 1].contains(step)).count()
+    1 + form
+        .steps
+        .iter()
+        .filter(|step| ![0, 1].contains(step))
+        .count()
 }
 
 /// The form that is coordinate number `position`.

@@ -73,7 +73,9 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
         bundles = bundle(&mut agenda, lone_root, keeps);
     }
 
-    let steps = bundles.iter().map(|bundle| finish(&agenda, bundle, purpose));
+    let steps = bundles
+        .iter()
+        .map(|bundle| finish(&agenda, bundle, purpose));
     let steps = transforms::fuse(steps.collect(), &agenda.nodes, purpose);
     looks_ahead |= (steps.iter().flat_map(|step| &step.outputs)).any(|output| output.id.is_none());
     Ok(Plan {

@@ -48,12 +48,21 @@ impl<'a> Analysis<'a> {
     }
 
     /// The analysis for a function of one point, whose caller may supply any of the loads.
-    pub(super) fn of_function(kernel: &'a FusedKernel, callees: &'a [Named], profile: &'a Profile) -> Self {
+    pub(super) fn of_function(
+        kernel: &'a FusedKernel,
+        callees: &'a [Named],
+        profile: &'a Profile,
+    ) -> Self {
         let uniform = kernel.structure.instructions.iter().map(|one| one.uniform);
         Self::with_uniform(kernel, callees, profile, uniform.collect())
     }
 
-    fn with_uniform(kernel: &'a FusedKernel, callees: &'a [Named], profile: &'a Profile, uniform: Vec<bool>) -> Self {
+    fn with_uniform(
+        kernel: &'a FusedKernel,
+        callees: &'a [Named],
+        profile: &'a Profile,
+        uniform: Vec<bool>,
+    ) -> Self {
         let (needed, ranges) = (kernel.needed(), Ranges::of(kernel));
         let used: Vec<_> = (0..needed.len()).filter(|&id| needed[id]).collect();
         let mut varying = match kernel.layout() {

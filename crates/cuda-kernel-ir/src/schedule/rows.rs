@@ -314,7 +314,9 @@ impl<'a> Rows<'a> {
         let rounds = Unrolled::items(items.count);
         // A large group has no registers to spare.
         let spare = usize::from(self.teams.threads <= writer.analysis.profile.group_size);
-        let ahead = (spare * POINTS_AHEAD).div_ceil(items.width).min(items.count);
+        let ahead = (spare * POINTS_AHEAD)
+            .div_ceil(items.width)
+            .min(items.count);
         let fill = move |writer: &mut Writer<'_>, all: &[Place], count: usize, number: Expr| {
             let place = |all: &Place| {
                 if items.count > 1 {
