@@ -3,10 +3,10 @@
 use std::ptr;
 
 use bytemuck::Pod;
-use cuda_driver::{DeviceSliceMut, Result, Stream, refuse};
-use cuda_sys::curand;
+use cuda_driver::{DeviceSliceMut, Result, Stream};
 
 use crate::Generator;
+use crate::routine::Routine;
 
 mod sealed {
     pub trait Sealed {}
@@ -42,18 +42,7 @@ impl Generator {
         stream: &Stream,
         output: impl Into<DeviceSliceMut<'a, T>>,
     ) -> Result<()> {
-        // SAFETY: each routine writes `len` values of its size.
-        unsafe {
-            self.fill(
-                stream,
-                output.into(),
-                false,
-                &|raw, to, len| match size_of::<T>() {
-                    4 => curand::curandGenerateUniform(raw, to.cast(), len),
-                    _ => curand::curandGenerateUniformDouble(raw, to.cast(), len),
-                },
-            )
-        }
+        self.fill(stream, output.into(), &Routine::uniform())
     }
 
     /// Fills `output` with normally distributed numbers.
@@ -67,7 +56,8 @@ impl Generator {
         mean: T,
         std_dev: T,
     ) -> Result<()> {
-        self.gaussian(stream, output.into(), false, mean.into(), std_dev.into())
+        let routine = Routine::gaussian(self.algorithm(), false, mean, std_dev)?;
+        self.fill(stream, output.into(), &routine)
     }
 
     /// Fills `output` with numbers whose logarithms are [normal](Self::normal), with this mean and
@@ -80,7 +70,8 @@ impl Generator {
         mean: T,
         std_dev: T,
     ) -> Result<()> {
-        self.gaussian(stream, output.into(), true, mean.into(), std_dev.into())
+        let routine = Routine::gaussian(self.algorithm(), true, mean, std_dev)?;
+        self.fill(stream, output.into(), &routine)
     }
 
     /// Fills `output` with Poisson counts whose mean is `lambda`, which is above 0 and at most
@@ -92,19 +83,10 @@ impl Generator {
         output: impl Into<DeviceSliceMut<'a, u32>>,
         lambda: f64,
     ) -> Result<()> {
-        if !(lambda > 0.0 && lambda <= 400_000.0) {
-            refuse!("a Poisson mean must be above 0 and at most 400000, not {lambda}");
-        }
-        let output = output.into();
+        let (routine, output) = (Routine::poisson(lambda)?, output.into());
         let is_ready = self.tabled_mean == Some(lambda) || output.is_empty();
-        // SAFETY: the routine writes `len` words.
-        let fill = |this: &mut Self, stream: &Stream| unsafe {
-            this.fill(stream, output, false, &|raw, to, len| {
-                curand::curandGeneratePoisson(raw, to.cast(), len, lambda)
-            })
-        };
         if is_ready || stream.is_capturing() {
-            return fill(self, stream);
+            return self.fill(stream, output, &routine);
         }
         // cuRAND copies a table on the default stream and launches its kernel without waiting for
         // that. On any other stream, the kernel could follow pointers that have not arrived.
@@ -112,7 +94,7 @@ impl Generator {
         let default = unsafe { Stream::borrow_raw(stream.context(), ptr::null_mut()) }?;
         self.tabled_mean = None;
         stream.synchronize()?;
-        fill(self, &default)?;
+        self.fill(&default, output, &routine)?;
         default.synchronize()?;
         self.tabled_mean = Some(lambda);
         Ok(())
@@ -128,60 +110,6 @@ impl Generator {
         stream: &Stream,
         output: impl Into<DeviceSliceMut<'a, T>>,
     ) -> Result<()> {
-        let (algorithm, width) = (self.algorithm(), 8 * size_of::<T>());
-        let own_width = if algorithm.is_64_bit() { 64 } else { 32 };
-        if width != own_width && algorithm.is_quasi_random() {
-            refuse!("{algorithm:?} gives u{own_width} values, not u{width}");
-        }
-        // SAFETY: a 64-bit generator has a 64-bit output, and any output is whole 32-bit words.
-        unsafe {
-            self.fill(
-                stream,
-                output.into(),
-                false,
-                &|raw, to, len| match own_width {
-                    64 => curand::curandGenerateLongLong(raw, to.cast(), len),
-                    _ => curand::curandGenerate(raw, to.cast(), len * (width / 32)),
-                },
-            )
-        }
-    }
-
-    fn gaussian<T: Float>(
-        &mut self,
-        stream: &Stream,
-        output: DeviceSliceMut<'_, T>,
-        exponentiated: bool,
-        mean: f64,
-        std_dev: f64,
-    ) -> Result<()> {
-        if !mean.is_finite() {
-            refuse!("a mean must be finite, not {mean}");
-        }
-        if !std_dev.is_finite() || std_dev < 0.0 {
-            refuse!("a standard deviation must be finite and not negative, not {std_dev}");
-        }
-        let (mean_32, std_dev_32) = (mean as f32, std_dev as f32);
-        let in_pairs = !self.algorithm().is_quasi_random();
-        // SAFETY: each routine writes `len` values of its size.
-        unsafe {
-            self.fill(stream, output, in_pairs, &|raw, to, len| match (
-                exponentiated,
-                size_of::<T>(),
-            ) {
-                (false, 4) => {
-                    curand::curandGenerateNormal(raw, to.cast(), len, mean_32, std_dev_32)
-                }
-                (false, _) => {
-                    curand::curandGenerateNormalDouble(raw, to.cast(), len, mean, std_dev)
-                }
-                (true, 4) => {
-                    curand::curandGenerateLogNormal(raw, to.cast(), len, mean_32, std_dev_32)
-                }
-                (true, _) => {
-                    curand::curandGenerateLogNormalDouble(raw, to.cast(), len, mean, std_dev)
-                }
-            })
-        }
+        self.fill(stream, output.into(), &Routine::bits(self.algorithm())?)
     }
 }

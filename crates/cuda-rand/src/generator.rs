@@ -1,13 +1,14 @@
 //! The cuRAND generator, and the one way in which it fills memory.
 
-use std::ffi::c_void;
-use std::{fmt, ptr};
+use std::fmt;
 
 use bytemuck::Pod;
 use cuda_driver::library::{Binding, Handle, RawHandle, Setup};
 use cuda_driver::{Access, Context, DeviceSliceMut, Result, Stream, refuse};
-use cuda_sys::curand::{self, curandGenerator_t, curandStatus_t};
+use cuda_sys::curand::{self, curandGenerator_t};
 
+use crate::routine::Routine;
+use crate::sequence::{Piece, Raw, Sequence};
 use crate::{Algorithm, GeneratorBuilder};
 
 /// A sequence of random numbers, which it writes to device memory.
@@ -18,19 +19,10 @@ use crate::{Algorithm, GeneratorBuilder};
 #[doc(alias = "curandGenerator_t", alias = "CudaRandDevice")]
 pub struct Generator {
     handle: Handle<Raw>,
-    settings: GeneratorBuilder,
-    /// The points that a quasi-random sequence still has. Past its end, cuRAND would start again.
-    points_left: Option<u128>,
+    sequence: Sequence,
     /// The Poisson mean whose table is known to be on the device.
     pub(crate) tabled_mean: Option<f64>,
 }
-
-struct Raw(curandGenerator_t);
-
-// SAFETY: cuRAND generators are tied to no thread.
-unsafe impl Send for Raw {}
-// SAFETY: `Handle` lets one thread at a time into cuRAND with it.
-unsafe impl Sync for Raw {}
 
 impl RawHandle for Raw {
     unsafe fn bind(&self, to: &Binding) -> Result<()> {
@@ -38,24 +30,6 @@ impl RawHandle for Raw {
         Ok(unsafe { curand::curandSetStream(self.0, to.stream()) }?)
     }
 }
-
-impl Drop for Raw {
-    fn drop(&mut self) {
-        // SAFETY: we own the generator, and `Handle` drops it, context bound, after its last use.
-        let _ = unsafe { curand::curandDestroyGenerator(self.0) };
-    }
-}
-
-type RawResult = Result<(), cuda_sys::Error<curandStatus_t>>;
-
-/// cuRAND stores several values at once, without checking their alignment.
-const ALIGNMENT: u64 = 32;
-
-/// The most values asked of one call. Given 2³², cuRAND writes outside its output.
-const MOST_AT_ONCE: usize = 1 << 28;
-
-/// A cuRAND function that writes a number of values to an address.
-pub(crate) type Routine<'a> = &'a dyn Fn(curandGenerator_t, *mut c_void, usize) -> RawResult;
 
 impl Generator {
     /// A pseudo-random generator with a seed, and otherwise the default settings.
@@ -72,33 +46,9 @@ impl Generator {
     pub(crate) fn create(context: &Context, settings: &GeneratorBuilder) -> Result<Self> {
         let setup = Setup::new("setting up a random generator").waits_for_device(true);
         let handle = Handle::create(context, &setup, || {
-            let mut raw = ptr::null_mut();
-            // SAFETY: the pointer is to a local.
-            unsafe { curand::curandCreateGenerator(&mut raw, settings.algorithm.raw()) }?;
-            let raw = Raw(raw);
-            Self::set_up(&raw, settings)?;
-            Ok(raw)
+            Raw::create(curand::curandCreateGenerator, settings)
         })?;
         Ok(Self::wrap(handle, settings))
-    }
-
-    fn set_up(&Raw(raw): &Raw, settings: &GeneratorBuilder) -> RawResult {
-        // SAFETY: the generator is live, and no call takes a pointer.
-        unsafe {
-            if let Some(ordering) = settings.ordering.raw() {
-                curand::curandSetGeneratorOrdering(raw, ordering)?;
-            }
-            if let Some(seed) = settings.seed {
-                curand::curandSetPseudoRandomGeneratorSeed(raw, seed)?;
-            }
-            if settings.algorithm.is_quasi_random() {
-                curand::curandSetQuasiRandomGeneratorDimensions(raw, settings.dimensions)?;
-            }
-            if settings.offset != 0 {
-                curand::curandSetGeneratorOffset(raw, settings.offset)?;
-            }
-            curand::curandGenerateSeeds(raw)
-        }
     }
 
     /// # Safety
@@ -114,8 +64,7 @@ impl Generator {
     fn wrap(handle: Handle<Raw>, settings: &GeneratorBuilder) -> Self {
         Self {
             handle,
-            settings: settings.clone(),
-            points_left: settings.points(),
+            sequence: Sequence::new(settings),
             tabled_mean: None,
         }
     }
@@ -132,97 +81,73 @@ impl Generator {
 
     /// The algorithm.
     pub fn algorithm(&self) -> Algorithm {
-        self.settings.algorithm
+        self.sequence.settings.algorithm
     }
 
     /// How many coordinates each point has; 1 for a pseudo-random generator.
     pub fn dimensions(&self) -> u32 {
-        self.settings.dimensions
+        self.sequence.settings.dimensions
     }
 
     /// Starts again, as a new generator with this seed and the other settings unchanged would.
     pub fn set_seed(&mut self, seed: u64) -> Result<()> {
-        *self = self.settings.clone().seed(seed).build(self.context())?;
+        *self = self
+            .sequence
+            .settings
+            .clone()
+            .seed(seed)
+            .build(self.context())?;
         Ok(())
     }
 
     /// Starts again, as a new generator with this [offset](GeneratorBuilder::offset) and the other
     /// settings unchanged would.
     pub fn set_offset(&mut self, offset: u64) -> Result<()> {
-        *self = self.settings.clone().offset(offset).build(self.context())?;
+        *self = self
+            .sequence
+            .settings
+            .clone()
+            .offset(offset)
+            .build(self.context())?;
         Ok(())
     }
 
-    /// Fills `output` by `routine`, which may make its values only `in_pairs`.
-    ///
-    /// # Safety
-    /// `routine` writes as many `T`s as it is asked to, and nothing else.
-    pub(crate) unsafe fn fill<T: Pod>(
+    pub(crate) fn fill<T: Pod>(
         &mut self,
         stream: &Stream,
         mut output: DeviceSliceMut<'_, T>,
-        in_pairs: bool,
-        routine: Routine<'_>,
+        routine: &Routine<T>,
     ) -> Result<()> {
-        let (len, dimensions) = (output.len(), self.dimensions() as usize);
-        if !len.is_multiple_of(dimensions) {
-            refuse!(
-                "the output holds {len} values, which is not a whole number of points of {dimensions} dimensions"
-            );
-        }
         if stream.is_capturing() {
             refuse!(
                 "random numbers cannot be captured, since each replay would repeat them; generate them before launching the graph"
             );
         }
-        let points = len / dimensions;
-        if let Some(left) = self.points_left
-            && points as u128 > left
-        {
-            refuse!(
-                "this {:?} sequence has {left} points left, but the output holds {points}",
-                self.algorithm()
-            );
-        }
         let handle = &self.handle;
-        // SAFETY: as the caller promises.
+        // SAFETY: the routine writes exactly the part, which is aligned and on the generator's device.
         let generate = |part: DeviceSliceMut<'_, T>| unsafe {
             let (address, len) = (part.as_raw(), part.len());
             handle.enqueue(stream, &[Access::write(part)], |raw, _| {
-                Ok(routine(raw.0, address as _, len)?)
+                routine.run(raw, address as _, len)
             })
         };
-        let unit = if in_pairs { 2 } else { 1 };
-        let mut done = 0;
-        while done < points {
-            let mut count = (points - done).min(MOST_AT_ONCE / dimensions);
-            let contiguous = dimensions == 1 || count == points;
-            if contiguous && count >= unit && output.as_raw().is_multiple_of(ALIGNMENT) {
-                count -= count % unit;
-                generate(output.slice_mut(done..done + count * dimensions))?;
-            } else {
-                let mut spare = stream.alloc((count * dimensions).next_multiple_of(unit))?;
+        let (address, len) = (output.as_raw(), output.len());
+        (self.sequence).advance(address, len, routine.in_pairs, |piece| match piece {
+            Piece::InPlace(range) => generate(output.slice_mut(range)),
+            Piece::Aside(aside) => {
+                let mut spare = stream.alloc(aside.len)?;
                 generate((&mut spare).into())?;
-                // Some of the points are a run in each dimension's part of the output.
-                let run = if contiguous {
-                    count * dimensions
-                } else {
-                    count
-                };
-                let runs = spare.slice(..count * dimensions).chunks(run);
-                for (start, values) in (done..).step_by(points).zip(runs) {
-                    stream.copy(values, output.slice_mut(start..start + run))?;
-                }
+                (aside.runs())
+                    .try_for_each(|(from, to)| stream.copy(spare.slice(from), output.slice_mut(to)))
             }
-            done += count;
-            self.points_left = self.points_left.map(|left| left - count as u128);
-        }
-        Ok(())
+        })
     }
 }
 
 impl fmt::Debug for Generator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Generator").field(&self.settings).finish()
+        f.debug_tuple("Generator")
+            .field(&self.sequence.settings)
+            .finish()
     }
 }

@@ -17,15 +17,24 @@
 //! # Ok::<(), cuda_driver::Error>(())
 //! ```
 //!
+//! A [`HostGenerator`] fills slices on the CPU. [`SobolTables`] and [`PoissonTable`] are for kernels
+//! that use cuRAND's device API.
+//!
 //! The same settings and the same calls give the same numbers. None of the generators is fit for
 //! cryptography. cuRAND is loaded on first use. Errors are [`cuda_driver::Error`]s.
 
 mod distribution;
 mod generator;
+mod host;
+mod routine;
+mod sequence;
 mod settings;
+mod tables;
 
 pub use cuda_driver::{self, Error, ErrorKind, Result};
 
 pub use distribution::{Bits, Float};
 pub use generator::Generator;
+pub use host::HostGenerator;
 pub use settings::{Algorithm, GeneratorBuilder, Ordering};
+pub use tables::{PoissonAddress, PoissonTable, SobolTables};

@@ -3,7 +3,8 @@
 use cuda_driver::{Context, Result, refuse};
 use cuda_sys::curand::{curandOrdering_t, curandRngType_t};
 
-use crate::Generator;
+use crate::tables::SOBOL_DIMENSIONS;
+use crate::{Generator, HostGenerator};
 
 /// A method of generating numbers.
 ///
@@ -100,7 +101,7 @@ impl Ordering {
     }
 }
 
-/// The settings of a [`Generator`], from [`Generator::builder`].
+/// The settings of a [`Generator`] or a [`HostGenerator`], from [`Generator::builder`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GeneratorBuilder {
@@ -161,6 +162,19 @@ impl GeneratorBuilder {
         Generator::create(context, self)
     }
 
+    /// Creates a generator that runs on the CPU. It needs cuRAND, but no GPU.
+    ///
+    /// # Errors
+    /// If a setting does not suit the algorithm, or the ordering is [`Dynamic`](Ordering::Dynamic).
+    #[doc(alias = "curandCreateGeneratorHost")]
+    pub fn build_on_host(&self) -> Result<HostGenerator> {
+        self.check()?;
+        if self.ordering == Ordering::Dynamic {
+            refuse!("the Dynamic ordering depends on a GPU, so a host generator cannot have it");
+        }
+        HostGenerator::create(self)
+    }
+
     /// Takes ownership of a generator made elsewhere, which carries on from where it is. After an
     /// error the generator is still the caller's.
     ///
@@ -204,8 +218,8 @@ impl GeneratorBuilder {
         if !quasi && dimensions != 1 {
             refuse!("{algorithm:?} is pseudo-random, so it cannot have {dimensions} dimensions");
         }
-        if !(1..=20_000).contains(&dimensions) {
-            refuse!("{algorithm:?} has 1 to 20000 dimensions, not {dimensions}");
+        if !(1..=SOBOL_DIMENSIONS).contains(&(dimensions as usize)) {
+            refuse!("{algorithm:?} has 1 to {SOBOL_DIMENSIONS} dimensions, not {dimensions}");
         }
         if offset != 0 && matches!(algorithm, Algorithm::Mtgp32 | Algorithm::Mt19937) {
             refuse!(

@@ -2,7 +2,9 @@
 
 mod adoption;
 mod causes;
+mod device_api;
 mod distributions;
+mod host;
 mod limits;
 mod sequences;
 

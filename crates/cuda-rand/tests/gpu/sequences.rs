@@ -14,7 +14,7 @@ fn uniforms(stream: &Stream, generator: &mut Generator, len: usize) -> Result<Ve
 }
 
 /// The first block of Philox4x32-10, as Salmon and others define it.
-fn philox(seed: u64) -> [u32; 4] {
+pub(crate) fn philox(seed: u64) -> [u32; 4] {
     let (mut key, mut x) = ([seed as u32, (seed >> 32) as u32], [0u32; 4]);
     for _ in 0..10 {
         let (p, q) = (u64::from(x[0]) * 0xd251_1f53, u64::from(x[2]) * 0xcd9e_8d57);
@@ -44,7 +44,7 @@ fn philox_starts_with_its_defined_block() -> Outcome {
 }
 
 /// One coordinate of a Sobol point in Gray-code order; the second follows the polynomial `x + 1`.
-fn sobol(point: u64, second: bool) -> u64 {
+pub(crate) fn sobol(point: u64, second: bool) -> u64 {
     let (gray, mut direction, mut value) = (point ^ (point >> 1), 1 << 63, 0);
     for bit in 0..64 {
         value ^= direction * (gray >> bit & 1);
