@@ -52,10 +52,26 @@ pub use context::{
     CachePreference, Context, ContextOptions, GreenContext, Limit, MemoryInfo, Scheduling,
 };
 pub use cuda_basic_types::ErrorKind;
-pub use device::{Device, DeviceAttribute, DeviceUuid, driver_version};
+/// ```
+/// use cuda_driver::KernelValue;
+/// use cuda_driver::types::float3;
+///
+/// // struct Light { float3 position; bool is_on; double power; };
+/// #[derive(Clone, Copy, KernelValue)]
+/// #[repr(C)]
+/// struct Light { position: float3, is_on: bool, power: f64 }
+/// ```
+///
+/// Each field must be a `KernelValue`, so none is a host pointer. It needs the `derive` feature.
+#[cfg(feature = "derive")]
+pub use cuda_kernel_macros::KernelValue;
+pub use device::{
+    AtomicOperation, AtomicSupport, Device, DeviceAttribute, DeviceUuid, PeerLink, driver_version,
+};
 pub use error::{Error, ErrorCode, Result};
 pub use graph::{
-    Condition, ConditionValue, CopyNode, FillNode, Graph, GraphBuilder, KernelNode, Node, Recorder,
+    Condition, ConditionValue, CopyNode, EventNode, FillNode, Graph, GraphBuilder, HostNode,
+    KernelNode, Node, Recorder, ValueNode,
 };
 pub use image::{AddressMode, ArrayLayout, CudaArray, Filter, Sampler, Surface, Texture};
 pub use kernel::{
@@ -66,13 +82,18 @@ pub use memory::{
     Advice, DeviceBuffer, DeviceRegion, DeviceRegionMut, DeviceSlice, DeviceSliceMut, Extent,
     ForeignBuffer, HostMut, HostRef, IpcBuffer, IpcEvent, Location, ManagedBuffer, MemoryKind,
     MemoryPool, ModuleGlobal, PinnedBuffer, PitchedBuffer, Placement, PointerInfo, PoolUsage,
-    RegisteredBuffer, VirtualBuffer,
+    RegisteredBuffer, Signal, VirtualBuffer, Visibility,
 };
+#[cfg(unix)]
+pub use memory::{ImportedPool, ShareableBuffer};
 pub use module::{Library, LinkedCubin, Module, ModuleLinker};
 pub use order::{Access, Tracked};
 #[doc(hidden)]
 pub use stream::attachment::Attachment;
-pub use stream::{Completion, Event, Stream};
+pub use stream::{
+    AddressGuard, Completion, Event, FenceDomain, HostBuffers, L2Window, Stream, Until, ValueOp,
+    Word, WordMut, WordValue,
+};
 pub use tensor_map::{L2Promotion, Swizzle, Tensor, TensorLayout, TensorMap};
 pub use {bytemuck, cuda_basic_types as types};
 
@@ -80,3 +101,7 @@ pub use {bytemuck, cuda_basic_types as types};
 #[doc = include_str!("../tests/compile_fail.md")]
 #[doc = include_str!("../tests/compile_fail_memory.md")]
 struct CompileFail;
+
+#[cfg(all(doctest, feature = "derive"))]
+#[doc = include_str!("../tests/derive.md")]
+struct Derive;

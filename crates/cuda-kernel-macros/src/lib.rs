@@ -1,4 +1,4 @@
-//! The macros of `cuda-kernel`, which documents them. This crate is internal and promises nothing.
+//! The macros of `cuda-kernel` and `cuda-driver`, which document them. This crate is internal and promises nothing.
 //!
 //! A marked function stays as it is, and gains a hidden companion with the same parameters:
 //! `f::on_device` for a function `f`, and `m_on_device` for a method `m`. A companion is never
@@ -20,6 +20,7 @@ mod derive;
 mod device;
 mod kernel;
 mod library;
+mod value;
 
 use proc_macro::TokenStream;
 use proc_macro2::TokenStream as Tokens;
@@ -125,6 +126,17 @@ pub fn facade_device_fn(closure: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn library(options: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = library::expand(&direct(), options.into(), item.into());
+    expanded
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Lets a kernel in CUDA C take a `#[repr(C)]` struct by value, or an enum with an integer `repr`.
+///
+/// The trait `KernelValue` must be in scope, as importing this macro makes it.
+#[proc_macro_derive(KernelValue)]
+pub fn kernel_value(item: TokenStream) -> TokenStream {
+    let expanded = syn::parse(item).and_then(value::expand);
     expanded
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()

@@ -35,6 +35,7 @@
 //! | `nvrtc` | yes | compiling CUDA C++ at run time, with a disk cache |
 //! | `fft` | yes | cuFFT |
 //! | `kernel` | | kernels written in Rust, with a safe launch; with `array`, also on arrays |
+//! | `derive` | | `#[derive(KernelValue)]`, for structs that kernels in CUDA C take by value |
 //! | `blas` | | cuBLAS |
 //! | `blas-lt` | | cuBLASLt, as `blas_lt`: products down to 8 bits, with a bias and an activation |
 //! | `solver` | | cuSOLVER, and `blas`: factorisations, solves, SVD and eigenproblems |

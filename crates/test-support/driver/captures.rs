@@ -15,6 +15,8 @@ pub(crate) const CAPTURED_EVENT: u32 = 907;
 
 pub(crate) struct Capture {
     graph: usize,
+    /// Whether a conditional node owns the graph.
+    is_body: bool,
     invalid: bool,
 }
 
@@ -66,6 +68,24 @@ impl Driver {
         Ok(())
     }
 
+    fn begin_capture(&mut self, stream: usize, body: Option<usize>) -> Result {
+        let origin = self.stream(stream)?;
+        self.refuse_capture(origin)?;
+        *self.place(origin) = Some(Place {
+            origin,
+            after: Vec::new(),
+        });
+        let graph = body.unwrap_or_else(|| self.new_handle());
+        self.graphs.entry(graph).or_default();
+        let capture = Capture {
+            graph,
+            is_body: body.is_some(),
+            invalid: false,
+        };
+        self.captures.insert(origin, capture);
+        Ok(())
+    }
+
     fn capture_status(&self, place: Option<&Place>) -> u32 {
         place.map_or(0, |at| 1 + u32::from(self.captures[&at.origin].invalid))
     }
@@ -73,12 +93,10 @@ impl Driver {
 
 api! {
     fn cuStreamBeginCapture_v2(d, stream: usize, _: u32) {
-        let origin = d.stream(stream)?;
-        d.refuse_capture(origin)?;
-        *d.place(origin) = Some(Place { origin, after: Vec::new() });
-        let graph = d.new_handle();
-        d.graphs.insert(graph, Default::default());
-        d.captures.insert(origin, Capture { graph, invalid: false });
+        d.begin_capture(stream, None)?;
+    }
+    fn cuStreamBeginCaptureToGraph(d, stream: usize, graph: usize, _: usize, _: usize, _: usize, _: u32) {
+        d.begin_capture(stream, Some(graph))?;
     }
     fn cuStreamEndCapture(d, stream: usize, graph: Out<usize>) {
         let origin = d.stream(stream)?;
@@ -91,7 +109,9 @@ api! {
         if capture.invalid {
             return Err(INVALIDATED);
         }
-        d.objects.insert(capture.graph, crate::state::Object { kind: "graph", context: 0 });
+        if !capture.is_body {
+            d.objects.insert(capture.graph, crate::state::Object { kind: "graph", context: 0 });
+        }
         graph.set(capture.graph);
     }
     fn cuStreamIsCapturing(d, stream: usize, status: Out<u32>) {

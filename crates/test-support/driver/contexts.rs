@@ -103,6 +103,14 @@ api! {
         d.device(device)?;
         value.set(d.setting(&format!("attribute{which}"), attribute(which)) as i32);
     }
+    fn cuDeviceGetP2PAttribute(d, value: Out<i32>, which: i32, from: i32, to: i32) {
+        d.device(from).and(d.device(to))?;
+        value.set(if which == 1 { 10 * from + to } else { (which == 2 + from).into() });
+    }
+    fn cuDeviceGetP2PAtomicCapabilities(d, mask: Out<u32>, operation: usize, _: u32, from: i32, to: i32) {
+        d.device(from).and(d.device(to))?;
+        mask.set(pointers::integer(&pointers::read(operation, 4)) as u32);
+    }
     fn cuDeviceTotalMem_v2(d, bytes: Out<usize>, _: i32) {
         bytes.set(d.capacity());
     }

@@ -13,6 +13,8 @@ pub(crate) type Graph = BTreeMap<usize, Node>;
 #[derive(Clone)]
 pub(crate) struct Node {
     work: Option<Work>,
+    /// Those of a conditional node. A replay runs each once, node by node.
+    bodies: Vec<usize>,
     after: BTreeSet<usize>,
     before: BTreeSet<usize>,
 }
@@ -66,6 +68,7 @@ impl Driver {
         let handle = self.new_handle();
         let node = Node {
             work,
+            bodies: Vec::new(),
             after: BTreeSet::new(),
             before: BTreeSet::new(),
         };
@@ -98,6 +101,15 @@ impl Driver {
         Ok(())
     }
 
+    fn run_node(&mut self, branch: usize, node: &Node) -> Result {
+        for body in &node.bodies {
+            for inner in self.graphs[body].clone().values() {
+                self.run_node(branch, inner)?;
+            }
+        }
+        (node.work.clone()).map_or(Ok(()), |work| self.perform(branch, work))
+    }
+
     fn replay(&mut self, executable: usize, stream: usize) -> Result {
         let (graph, start) = (self.graphs[&executable].clone(), &self.streams[&stream]);
         let (context, start) = (start.context, start.clock.clone());
@@ -115,9 +127,7 @@ impl Driver {
             state.context = context;
             state.clock.join(&start);
             node.after.iter().for_each(|n| state.clock.join(&done[n]));
-            if let Some(work) = node.work.clone() {
-                self.perform(branch, work)?;
-            }
+            self.run_node(branch, node)?;
             end.join(&self.streams[&branch].clock);
             done.insert(handle, self.streams[&branch].clock.clone());
             let is_ready = |next: &&usize| graph[next].after.iter().all(|n| done.contains_key(n));
@@ -145,6 +155,18 @@ api! {
     }
     fn cuGraphAddMemcpyNode(d, node: Out<usize>, graph: usize, after: usize, count: usize, params: usize, _: usize) {
         node.set(d.add_node(graph, handles(after, count), Some(copy(params)))?);
+    }
+    fn cuGraphConditionalHandleCreate(d, handle: Out<usize>, _: usize, _: usize, _: u32, _: u32) {
+        handle.set(d.new_handle());
+    }
+    fn cuGraphAddNode(d, node: Out<usize>, graph: usize, after: usize, count: usize, conditional: usize) {
+        let handle = d.add_node(graph, handles(after, count), None)?;
+        let size = pointers::integer(&pointers::read(conditional + 28, 4));
+        let bodies: Vec<_> = (0..size).map(|_| d.new_handle()).collect();
+        d.graphs.extend(bodies.iter().map(|&body| (body, Graph::new())));
+        pointers::write(conditional + 32, &bodies.as_ptr().expose_provenance().to_le_bytes());
+        d.node(handle)?.bodies = bodies;
+        node.set(handle);
     }
     fn cuGraphAddDependencies(d, _: usize, from: usize, to: usize, count: usize) {
         for (earlier, later) in handles(from, count).into_iter().zip(handles(to, count)) {

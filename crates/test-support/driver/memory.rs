@@ -277,6 +277,13 @@ api! {
     fn cuMemcpyDtoDAsync_v2(d, to: usize, from: usize, len: usize, stream: usize) {
         d.copy(to, from, len, stream)?;
     }
+    fn cuMemcpyBatchAsync(d, to: usize, from: usize, lens: usize, count: usize, _: usize, _: usize, _: usize, _: usize, stream: usize) {
+        let queue = d.stream(stream)?;
+        d.refuse_capture(queue)?;
+        for i in 0..count {
+            d.copy(pointers::word(to, i), pointers::word(from, i), pointers::word(lens, i), stream)?;
+        }
+    }
     fn cuMemcpyPeerAsync(d, to: usize, _: usize, from: usize, _: usize, len: usize, stream: usize) {
         d.copy(to, from, len, stream)?;
     }

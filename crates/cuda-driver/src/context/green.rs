@@ -9,6 +9,7 @@ use cuda_sys::driver::{
 };
 
 use super::{Context, Origin};
+use crate::device::require_driver;
 use crate::error::refuse;
 use crate::order::{Backing, Resource};
 use crate::raw::{Handle, lock, output};
@@ -126,6 +127,17 @@ impl GreenContext {
     /// The driver's handle.
     pub fn as_raw(&self) -> CUgreenCtx {
         self.raw.0
+    }
+
+    /// As [`Context::id`]. It needs a driver for CUDA 13.0.
+    #[doc(alias = "cuGreenCtxGetId")]
+    pub fn id(&self) -> Result<u64> {
+        require_driver((13, 0), "the id of a green context")?;
+        self.context().with_current(|| {
+            let _turn = lock(&self.in_use);
+            // SAFETY: the context is live, and the call writes one integer.
+            output(|id| unsafe { sys::cuGreenCtxGetId(self.as_raw(), id) })
+        })
     }
 
     pub(crate) fn create_stream(&self, priority: i32) -> Result<CUstream> {

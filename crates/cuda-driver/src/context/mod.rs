@@ -103,6 +103,13 @@ impl Context {
         self.0.raw.0
     }
 
+    /// A number that no other context of this process has had, and by which profilers know it.
+    #[doc(alias = "cuCtxGetId")]
+    pub fn id(&self) -> Result<u64> {
+        // SAFETY: the context is live, and the call writes one integer.
+        self.with_current(|| output(|id| unsafe { sys::cuCtxGetId(self.as_raw(), id) }))
+    }
+
     /// The GPU.
     pub fn device(&self) -> Device {
         self.0.device

@@ -3,8 +3,8 @@
 use cuda_sys::driver::{self as sys, CUfunc_cache, CUlimit};
 
 use super::Context;
-use crate::Result;
 use crate::raw::output;
+use crate::{DeviceAttribute, Result};
 
 /// A resource that a context sets aside. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,6 +90,39 @@ impl Context {
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
         // SAFETY: the call takes no pointers.
         self.with_current(|| Ok(unsafe { sys::cuCtxSetCacheConfig(preference.to_raw()) }?))
+    }
+
+    /// How many multiprocessors its kernels can use. That is all of the device's, unless the context
+    /// was given a share of them under MPS.
+    #[doc(
+        alias = "cuCtxGetExecAffinity",
+        alias = "cuDeviceGetExecAffinitySupport"
+    )]
+    pub fn multiprocessors(&self) -> Result<u32> {
+        let (device, kind) = (
+            self.device(),
+            sys::CUexecAffinityType::CU_EXEC_AFFINITY_TYPE_SM_COUNT,
+        );
+        // SAFETY: each call writes one value, and this kind of affinity is a count.
+        self.with_current(|| unsafe {
+            match output(|has| sys::cuDeviceGetExecAffinitySupport(has, kind, device.as_raw()))? {
+                0 => Ok(device.attribute(DeviceAttribute::MULTIPROCESSOR_COUNT)? as u32),
+                _ => Ok(output(|share| sys::cuCtxGetExecAffinity(share, kind))?
+                    .param
+                    .smCount
+                    .val),
+            }
+        })
+    }
+
+    /// Whether the driver loads each kernel only when it is first needed, as it does unless
+    /// `CUDA_MODULE_LOADING` is `EAGER`. Loading can wait for the device.
+    #[doc(alias = "cuModuleGetLoadingMode")]
+    pub fn loads_lazily(&self) -> Result<bool> {
+        let mut mode = sys::CUmoduleLoadingMode::CU_MODULE_EAGER_LOADING;
+        // SAFETY: the call writes one integer.
+        self.with_current(|| Ok(unsafe { sys::cuModuleGetLoadingMode(&mut mode) }?))?;
+        Ok(mode == sys::CUmoduleLoadingMode::CU_MODULE_LAZY_LOADING)
     }
 
     /// Lets the L2 cache evict the lines that were marked as persisting.

@@ -2,6 +2,7 @@
 
 mod attribute;
 mod identity;
+mod link;
 
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +11,7 @@ pub use attribute::DeviceAttribute;
 use cuda_sys::driver::{self as sys, CUdevice, CUresult};
 use cuda_sys::process::{is_child, note_driver_started};
 pub use identity::DeviceUuid;
+pub use link::{AtomicOperation, AtomicSupport, PeerLink};
 
 use crate::raw::output;
 use crate::{Error, ErrorKind, Result, process};

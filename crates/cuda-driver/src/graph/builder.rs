@@ -1,24 +1,23 @@
 //! Building a graph node by node.
 
 use std::collections::HashMap;
-use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use cuda_sys::driver::{self as sys, CUgraph, CUgraphNode};
 
-use super::node::{copy_params, fill_params, kernel_params};
+use super::node::{Kind, copy_params, fill_params, kernel_params};
 use super::{CopyNode, FillNode, Footprint, Graph, KernelNode, Node, Nodes, Template};
 use crate::error::refuse;
-use crate::order::{Backing, History, Queue, Resource};
-use crate::raw::{Handle, RawResult, lock, output};
+use crate::order::{History, Queue};
+use crate::raw::{Handle, RawResult, output};
 use crate::stream::attachment::{self, Attached};
 use crate::transfer::{check_apart, check_lengths};
 use crate::{
     Access, Arguments, Context, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Result,
-    Signature, process,
+    Signature,
 };
 
 /// Builds a [`Graph`] whose nodes can be updated later.
@@ -31,7 +30,7 @@ pub struct GraphBuilder {
     histories: HashMap<usize, History<NodeIndex>>,
     attached: Attached,
     // Dropped last, so that it outlives the template.
-    context: Context,
+    pub(super) context: Context,
 }
 
 /// To a history, each node is a queue with one piece of work.
@@ -45,14 +44,12 @@ impl Queue for NodeIndex {
 }
 
 /// The leading arguments of every call that adds a node.
-struct Place<'a> {
-    node: &'a mut CUgraphNode,
-    graph: CUgraph,
-    after: *const CUgraphNode,
-    count: usize,
+pub(super) struct Place<'a> {
+    pub(super) node: &'a mut CUgraphNode,
+    pub(super) graph: CUgraph,
+    pub(super) after: *const CUgraphNode,
+    pub(super) count: usize,
 }
-
-type HostFunction = Mutex<Box<dyn FnMut() + Send>>;
 
 impl GraphBuilder {
     /// An empty graph.
@@ -100,6 +97,7 @@ impl GraphBuilder {
                 return self.add_empty();
             }
             let params = kernel_params(&kernel.function, &config, pointers)?;
+            let grouping = config.grouping.of_node();
             // SAFETY: the driver copies the arguments, and the node keeps what they point to.
             let add = |at: Place<'_>| unsafe {
                 sys::cuGraphAddKernelNode_v2(
@@ -109,15 +107,15 @@ impl GraphBuilder {
                     at.count,
                     &params,
                 )?;
-                for attribute in config.grouping.attributes() {
+                for attribute in grouping.attributes() {
                     sys::cuGraphKernelNodeSetAttribute(*at.node, attribute.id, &attribute.value)
                         .inspect_err(|_| drop(sys::cuGraphDestroyNode(*at.node)))?;
                 }
                 Ok(())
             };
-            let node = self.add_updatable(accesses, add)?;
+            let node = self.add(Kind::Work, accesses, add)?;
             let index = self.nodes.index(node)?;
-            self.nodes.list[index].grouping = config.grouping;
+            self.nodes.list[index].grouping = grouping;
             Ok(node)
         })?;
         Ok(KernelNode(node, PhantomData))
@@ -142,7 +140,7 @@ impl GraphBuilder {
             self.add_empty()
         } else {
             // SAFETY: the copy touches exactly the two accesses.
-            self.add_updatable(&accesses, |at| unsafe {
+            self.add(Kind::Work, &accesses, |at| unsafe {
                 sys::cuGraphAddMemcpyNode(at.node, at.graph, at.after, at.count, &params, context)
             })
         };
@@ -162,7 +160,7 @@ impl GraphBuilder {
             self.add_empty()
         } else if let Some(params) = fill_params(access.span, bytemuck::bytes_of(&value)) {
             // SAFETY: the fill touches exactly the access.
-            self.add_updatable(&[access], |at| unsafe {
+            self.add(Kind::Work, &[access], |at| unsafe {
                 sys::cuGraphAddMemsetNode(at.node, at.graph, at.after, at.count, &params, context)
             })
         } else {
@@ -175,41 +173,18 @@ impl GraphBuilder {
         Ok(FillNode(node?, PhantomData))
     }
 
-    /// Adds a host function, under the rules of [`Stream::enqueue_callback`](crate::Stream::enqueue_callback).
-    /// It uses no memory, so order it with [`add_dependency`](Self::add_dependency).
-    #[doc(alias = "cuGraphAddHostNode")]
-    pub fn add_host(&mut self, function: impl FnMut() + Send + 'static) -> Result<Node> {
-        /// # Safety
-        /// `function` is a live `HostFunction`.
-        unsafe extern "C" fn run(function: *mut c_void) {
-            // SAFETY: as the caller promises.
-            let function = unsafe { &*function.cast::<HostFunction>() };
-            process::run_as_callback(|| lock(function)());
-        }
-        let function = Arc::<HostFunction>::new(Mutex::new(Box::new(function)));
-        let params = sys::CUDA_HOST_NODE_PARAMS {
-            fn_: Some(run),
-            userData: Arc::as_ptr(&function).cast_mut().cast(),
-        };
-        let function = Resource::new(&self.context, Backing::Owned(Box::new(function)));
-        // SAFETY: the access keeps the function until every replay of every copy of the node is over.
-        self.add(&[Access::whole(&function, false)], |at| unsafe {
-            sys::cuGraphAddHostNode(at.node, at.graph, at.after, at.count, &params)
-        })
-    }
-
     /// Adds a copy of another graph, as it is now, as one node.
     #[doc(alias = "cuGraphAddChildGraphNode")]
     pub fn add_child(&mut self, child: &Graph) -> Result<Node> {
         attachment::check_nesting(&child.attached)?;
         self.context
             .check_owns(child.context(), "the child graph")?;
-        child.check_can_be_copied()?;
+        child.check_can_be_child()?;
         self.attached.extend_from_slice(&child.attached);
         let accesses: Vec<_> = child.footprint.accesses().collect();
         child.current_template()?.with(|child| {
             // SAFETY: the driver copies the child, whose footprint holds all that it touches.
-            self.add(&accesses, |at| unsafe {
+            self.add(Kind::Fixed, &accesses, |at| unsafe {
                 sys::cuGraphAddChildGraphNode(at.node, at.graph, at.after, at.count, child)
             })
         })
@@ -253,24 +228,14 @@ impl GraphBuilder {
 
     fn add_empty(&mut self) -> Result<Node> {
         // SAFETY: the node does nothing.
-        self.add(&[], |at| unsafe {
+        self.add(Kind::Fixed, &[], |at| unsafe {
             sys::cuGraphAddEmptyNode(at.node, at.graph, at.after, at.count)
         })
     }
 
-    fn add_updatable(
+    pub(super) fn add(
         &mut self,
-        accesses: &[Access<'_>],
-        call: impl Fn(Place<'_>) -> RawResult,
-    ) -> Result<Node> {
-        let node = self.add(accesses, call)?;
-        let index = self.nodes.index(node)?;
-        self.nodes.list[index].updatable = true;
-        Ok(node)
-    }
-
-    fn add(
-        &mut self,
+        kind: Kind,
         accesses: &[Access<'_>],
         call: impl Fn(Place<'_>) -> RawResult,
     ) -> Result<Node> {
@@ -314,7 +279,7 @@ impl GraphBuilder {
             let history = self.histories.entry(access.resource.id()).or_default();
             history.record(&index, 1, access.span, access.writes);
         }
-        Ok(self.nodes.push(Handle(raw), after, accesses))
+        Ok(self.nodes.push(Handle(raw), kind, after, accesses))
     }
 }
 

@@ -261,9 +261,11 @@ impl Stream {
         };
         let Some(capture) = self.capture_state() else {
             let fork = Stream::create(self.context(), self.green_context(), self.priority()?)?;
+            fork.inherit_attributes(self)?;
             return follow(&fork).map(|_| fork);
         };
         let fork = capture.origin.for_capture(capture)?;
+        fork.inherit_attributes(self)?;
         let mut recording = lock(&capture.recording);
         let recording = recording.as_mut().ok_or_else(ended)?;
         follow(&fork)?;

@@ -144,6 +144,7 @@ struct Open<'a> {
     stream: &'a Stream,
     /// It keeps the node and its bodies alive.
     session: Arc<Session>,
+    /// Null once it has its place.
     raw: CUgraphNode,
     bodies: Vec<CUgraph>,
     footprint: Footprint,
@@ -219,6 +220,28 @@ impl<'a> Open<'a> {
                 })
             })
         }?;
+        self.raw = ptr::null_mut();
         (condition.capture).edit(|recording| recording.conditional_nodes += 1)
+    }
+}
+
+impl Drop for Open<'_> {
+    /// A node that nothing follows could keep the driver from ending its capture in good order.
+    fn drop(&mut self) {
+        if !self.raw.is_null() {
+            let flags =
+                sys::CUstreamUpdateCaptureDependencies_flags::CU_STREAM_ADD_CAPTURE_DEPENDENCIES;
+            // SAFETY: the capture is locked meanwhile, and the node is its graph's, which will never run.
+            let _ = unsafe {
+                (self.stream).with_raw(&[], |raw| {
+                    Ok(sys::cuStreamUpdateCaptureDependencies(
+                        raw,
+                        &mut self.raw,
+                        1,
+                        flags.0,
+                    )?)
+                })
+            };
+        }
     }
 }

@@ -7,8 +7,8 @@ use crate::Access;
 use crate::order::{Resource, Span};
 
 /// For each resource, which it keeps alive, one span that is read and one that is written.
-#[derive(Default)]
-pub(super) struct Footprint(BTreeMap<(usize, bool), (Resource, Span)>);
+#[derive(Clone, Default)]
+pub(crate) struct Footprint(BTreeMap<(usize, bool), (Resource, Span)>);
 
 impl Footprint {
     pub(super) fn of(nodes: &Nodes) -> Self {
@@ -19,10 +19,13 @@ impl Footprint {
         footprint
     }
 
-    pub(super) fn add(&mut self, access: &Access<'_>) {
+    pub(crate) fn add(&mut self, access: &Access<'_>) {
         if access.span.start != access.span.end {
             self.0
-                .entry((access.resource.id(), access.writes))
+                .entry((
+                    access.resource.id(),
+                    access.writes && !access.resource.is_event(),
+                ))
                 .and_modify(|(_, span)| *span = span.hull(access.span))
                 .or_insert_with(|| (access.resource.clone(), access.span));
         }
@@ -38,7 +41,7 @@ impl Footprint {
         self.0.range((id, false)..=(id, true)).count()
     }
 
-    pub(super) fn accesses(&self) -> impl Iterator<Item = Access<'_>> {
+    pub(crate) fn accesses(&self) -> impl Iterator<Item = Access<'_>> {
         self.0
             .iter()
             .map(|(&(_, writes), (resource, span))| Access {

@@ -117,7 +117,20 @@ impl<'a> Editor<'a> {
 
 fn dependencies(node: CUgraphNode) -> Result<Vec<CUgraphNode>> {
     // SAFETY: an editor's nodes are live, and `list` gives room for the count.
-    list(|to, count| unsafe { sys::cuGraphNodeGetDependencies(node, to, count) })
+    match list(|to, count| unsafe { sys::cuGraphNodeGetDependencies(node, to, count) }) {
+        // A launch that overlaps the one before has an edge that only the newer call will list.
+        // SAFETY: as above, and there is room for as many edges as nodes.
+        Err(error) if error.is(sys::CUresult::CUDA_ERROR_LOSSY_QUERY) => list(|to, count| unsafe {
+            let mut edges = vec![sys::CUgraphEdgeData::default(); *count];
+            let edges = if to.is_null() {
+                ptr::null_mut()
+            } else {
+                edges.as_mut_ptr()
+            };
+            sys::cuGraphNodeGetDependencies_v2(node, to, edges, count)
+        }),
+        listed => listed,
+    }
 }
 
 /// Asks for the number of some nodes, and then for the nodes.

@@ -4,16 +4,20 @@ mod builder;
 mod capture;
 mod condition;
 mod conditional;
+mod damage;
 mod drawing;
 mod footprint;
+mod host;
 mod markers;
 mod node;
 mod session;
 mod setter;
+mod synchronizing;
 mod template;
 mod temporaries;
 mod update;
 mod vacancies;
+mod whole;
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,9 +26,9 @@ pub use builder::GraphBuilder;
 pub(crate) use capture::Capture;
 pub use condition::{Condition, ConditionValue};
 use cuda_sys::driver::{self as sys, CUgraphExec, CUgraphExec_st, CUstream};
-use footprint::Footprint;
+pub(crate) use footprint::Footprint;
 use node::Nodes;
-pub use node::{CopyNode, FillNode, KernelNode, Node};
+pub use node::{CopyNode, EventNode, FillNode, HostNode, KernelNode, Node, ValueNode};
 pub use session::Recorder;
 pub(crate) use setter::Setter;
 use template::Template;
@@ -108,7 +112,7 @@ impl Graph {
         let mut accesses: Accesses<'_> = self.footprint.accesses().collect();
         if stream.is_capturing() {
             stream.context().check_owns(self.context(), "the graph")?;
-            self.check_can_be_copied()?;
+            self.check_can_be_child()?;
             // SAFETY: the footprint holds all that the graph's work declared.
             return unsafe { stream.with_raw(&accesses, |raw| self.embed(raw)) };
         }
@@ -134,6 +138,15 @@ impl Graph {
     /// Whether it has conditional nodes. CUDA cannot copy such a graph, so it cannot become part of another.
     pub fn has_conditions(&self) -> bool {
         self.has_conditions
+    }
+
+    fn check_can_be_child(&self) -> Result<()> {
+        if self.nodes.any_disabled() {
+            refuse!(
+                "a graph with disabled nodes cannot become part of another, which would run them"
+            );
+        }
+        self.check_can_be_copied()
     }
 
     fn check_can_be_copied(&self) -> Result<()> {

@@ -59,12 +59,50 @@ typed_nodes! {
     FillNode;
 }
 
+macro_rules! plain_nodes {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub struct $name(pub(super) Node);
+
+        impl From<$name> for Node {
+            fn from(node: $name) -> Self {
+                node.0
+            }
+        }
+    )*};
+}
+
+plain_nodes! {
+    /// A record of an event or a wait for one, for [`Graph::update_event`](crate::Graph::update_event).
+    EventNode;
+    /// A host function, for [`Graph::update_host`](crate::Graph::update_host).
+    HostNode;
+    /// Waits for values and writes of them, for [`Graph::update_value_ops`](crate::Graph::update_value_ops).
+    ValueNode;
+}
+
+/// What the driver's node is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// An empty or child node, which may stand in for work, and has nothing to update.
+    Fixed,
+    /// A launch, a copy or a fill.
+    Work,
+    EventRecord,
+    EventWait,
+    Host,
+    ValueOps,
+}
+
+#[derive(Clone)]
 pub(super) struct NodeState {
     pub(super) raw: Handle<CUgraphNode_st>,
     /// The indexes of the nodes that it waits for, which are all lower than its own.
     pub(super) after: Vec<usize>,
-    /// Whether the driver's node is of the kind that its handle says, not an empty or child node.
-    pub(super) updatable: bool,
+    pub(super) kind: Kind,
+    /// Only the executable graph knows this, and not the template.
+    pub(super) is_disabled: bool,
     /// How a launch's blocks are grouped, which no update can change.
     pub(super) grouping: Grouping,
     touched: Vec<(Resource, Span, bool)>,
@@ -87,6 +125,7 @@ impl NodeState {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Nodes {
     graph: u64,
     pub(super) list: Vec<NodeState>,
@@ -106,13 +145,15 @@ impl Nodes {
     pub(super) fn push(
         &mut self,
         raw: Handle<CUgraphNode_st>,
+        kind: Kind,
         after: Vec<usize>,
         accesses: &[Access<'_>],
     ) -> Node {
         let mut state = NodeState {
             raw,
             after,
-            updatable: false,
+            kind,
+            is_disabled: false,
             grouping: Grouping::NONE,
             touched: Vec::new(),
         };
@@ -129,6 +170,10 @@ impl Nodes {
             refuse!("node {} belongs to another graph", node.index);
         }
         Ok(node.index)
+    }
+
+    pub(super) fn any_disabled(&self) -> bool {
+        self.list.iter().any(|node| node.is_disabled)
     }
 
     /// For each node, whether it is certain not to run at the same time as node `index`.

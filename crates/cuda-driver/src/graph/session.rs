@@ -1,11 +1,12 @@
 //! The beginning and the end of a capture.
 
 use std::sync::{Arc, Mutex, OnceLock, Weak};
-use std::{fmt, ptr};
+use std::{fmt, iter, mem, ptr};
 
 use cuda_sys::driver::{self as sys, CUgraph, CUstreamCaptureMode};
 
 use super::capture::{Recording, ended};
+use super::damage::Damage;
 use super::{Capture, Footprint, Graph, Nodes, Template};
 use crate::context::ThreadId;
 use crate::error::refuse;
@@ -116,6 +117,7 @@ pub(super) struct Session {
     thread: ThreadId,
     /// For a body, the session of the graph that owns it, which must not end first.
     outer: Option<Arc<Session>>,
+    damage: Mutex<Damage>,
 }
 
 impl Session {
@@ -146,6 +148,7 @@ impl Session {
             recording: Mutex::new(Some(recording)),
         });
         let stream = origin.for_capture(&capture)?;
+        stream.inherit_attributes(body.map_or(origin, |(outer, _)| &outer.stream))?;
         let (context, raw) = (origin.context(), stream.as_raw());
         let thread = context.enter_capture();
         // SAFETY: the stream is new and no one else has it, and `outer` keeps a body alive.
@@ -163,6 +166,7 @@ impl Session {
             capture,
             thread,
             outer,
+            damage: Mutex::default(),
         });
         (session.capture.session).get_or_init(|| Arc::downgrade(&session));
         Ok(session)
@@ -183,7 +187,7 @@ impl Session {
             );
         }
         let origin = &session.capture.origin;
-        let temporaries = std::mem::take(&mut recording.temporaries);
+        let temporaries = mem::take(&mut recording.temporaries);
         // SAFETY: no one else has the graph yet, and whoever gets it gets the footprint too.
         let settle = || unsafe { temporaries.settle(origin, &mut recording.uses, graph) };
         origin.context().with_current(settle)?;
@@ -192,23 +196,51 @@ impl Session {
 
     fn end(&self) -> Result<(CUgraph, Option<Arc<Template>>, Recording)> {
         let recording = lock(&self.capture.recording).take().ok_or_else(ended)?;
-        let (context, timeline) = (self.stream.context(), self.stream.timeline());
-        let ended = context.with_current(|| {
+        let (context, damage) = (self.stream.context(), mem::take(&mut *lock(&self.damage)));
+        let streams = || {
+            iter::once(&self.stream)
+                .chain(&recording.forks)
+                .cloned()
+                .collect()
+        };
+        let end = || self.end_in_driver(&recording.forks);
+        let ended = match &self.outer {
+            Some(outer) => {
+                let (ended, damage) = damage.end_body(streams(), end);
+                lock(&outer.damage).add(damage);
+                ended.map(|graph| (graph, None))
+            }
+            // If it cannot end, the context goes on avoiding calls that wait for the whole device.
+            None => {
+                (damage.end_graph(streams(), end)?).map(|graph| (graph, Some(Template::new(graph))))
+            }
+        };
+        context.leave_capture(self.thread);
+        let (graph, template) = ended?;
+        Ok((graph, template, recording))
+    }
+
+    /// Joins the forks, and ends the capture even if that fails.
+    fn end_in_driver(&self, forks: &[Stream]) -> Result<CUgraph> {
+        let timeline = self.stream.timeline();
+        self.stream.context().with_current(|| {
             let join = |fork: &Stream| {
                 timeline
                     .follow(fork.timeline(), fork.timeline().advance())
                     .map(drop)
             };
-            let joined = recording.forks.iter().try_for_each(join);
+            let joined = forks.iter().try_for_each(join);
             // SAFETY: the stream is capturing, and the call writes one handle.
             let ended =
-                output(|graph| unsafe { sys::cuStreamEndCapture(timeline.stream(), graph) })
-                    .map(|graph| (graph, self.outer.is_none().then(|| Template::new(graph))));
-            joined.and(ended)
-        });
-        context.leave_capture(self.thread);
-        let (graph, template) = ended?;
-        Ok((graph, template, recording))
+                output(|graph| unsafe { sys::cuStreamEndCapture(timeline.stream(), graph) });
+            match (joined, ended) {
+                (Err(error), Ok(graph)) if self.outer.is_none() => {
+                    drop(Template::new(graph));
+                    Err(error)
+                }
+                (joined, ended) => joined.and(ended),
+            }
+        })
     }
 }
 

@@ -16,6 +16,11 @@ impl Template {
         Arc::new(Self(Mutex::new(Handle(raw))))
     }
 
+    /// Exchanges the graphs of the two.
+    pub(super) fn swap(&self, other: &Self) {
+        std::mem::swap(&mut *lock(&self.0), &mut *lock(&other.0));
+    }
+
     pub(super) fn with<R>(&self, calls: impl FnOnce(CUgraph) -> R) -> R {
         let raw = lock(&self.0);
         calls(raw.0)

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use cuda_sys::driver::{self as sys, CUgraphExec, CUgraphNode};
 
-use super::node::{copy_params, fill_params, kernel_params};
+use super::node::{Kind, copy_params, fill_params, kernel_params};
 use super::{CopyNode, FillNode, Footprint, Graph, KernelNode, Node};
 use crate::error::refuse;
 use crate::raw::RawResult;
@@ -45,7 +45,7 @@ impl Graph {
         arguments: impl Arguments<'a, S>,
         indirect: &[Access<'a>],
     ) -> Result<()> {
-        if self.nodes.list[self.nodes.index(node.0)?].grouping != config.grouping {
+        if self.nodes.list[self.nodes.index(node.0)?].grouping != config.grouping.of_node() {
             refuse!(
                 "an update cannot change whether a launch is cooperative, nor its cluster size"
             );
@@ -137,7 +137,47 @@ impl Graph {
         })
     }
 
-    fn update(
+    /// Makes later replays skip a launch, a copy or a fill, or run it again. It keeps its place in
+    /// the order, its memory and any update.
+    ///
+    /// ```no_run
+    /// # let context = cuda_driver::Context::new(0)?;
+    /// let mut x = context.new_stream()?.alloc::<f32>(1024)?;
+    /// let mut builder = cuda_driver::GraphBuilder::new(&context)?;
+    /// let clear = builder.add_fill(&mut x, 0.0)?;
+    /// let mut graph = builder.build()?;
+    /// graph.set_enabled(clear, false)?;
+    /// assert!(!graph.is_enabled(clear)?);
+    /// # Ok::<(), cuda_driver::Error>(())
+    /// ```
+    #[doc(alias = "cuGraphNodeSetEnabled")]
+    pub fn set_enabled(&mut self, node: impl Into<Node>, enabled: bool) -> Result<()> {
+        self.switch(self.nodes.index(node.into())?, enabled)
+    }
+
+    /// Whether replays run this node; see [`set_enabled`](Self::set_enabled).
+    #[doc(alias = "cuGraphNodeGetEnabled")]
+    pub fn is_enabled(&self, node: impl Into<Node>) -> Result<bool> {
+        Ok(!self.nodes.list[self.nodes.index(node.into())?].is_disabled)
+    }
+
+    pub(super) fn switch(&mut self, index: usize, enabled: bool) -> Result<()> {
+        let state = &self.nodes.list[index];
+        if state.kind != Kind::Work {
+            refuse!(
+                "node {index} cannot be enabled or disabled: only a launch, a copy or a fill with a \
+                 pattern of at most 4 bytes can, and only if it does something"
+            );
+        }
+        // SAFETY: the executable graph was made from this node's graph.
+        let set =
+            |_| unsafe { sys::cuGraphNodeSetEnabled(self.as_raw(), state.raw.0, enabled.into()) };
+        (self.context()).with_current(|| Ok(self.handles.template.with(set)?))?;
+        self.nodes.list[index].is_disabled = !enabled;
+        Ok(())
+    }
+
+    pub(super) fn update(
         &mut self,
         node: Node,
         accesses: &[Access<'_>],
@@ -146,7 +186,7 @@ impl Graph {
     ) -> Result<()> {
         let index = self.nodes.index(node)?;
         let state = &self.nodes.list[index];
-        if !state.updatable {
+        if state.kind == Kind::Fixed {
             refuse!(
                 "node {index} cannot be updated: it does nothing, or fills with a pattern of more than 4 bytes"
             );

@@ -36,6 +36,23 @@ pub trait LowerAll<'a, S> {
 
 /// What can be passed for the parameter `P`: the value itself, `&buffer` or a view for [`In`], and
 /// `&mut buffer` or a mutable view for [`Out`] and [`InOut`].
+///
+/// An `Option` of one of those is a null pointer if it is `None`. An empty buffer's may be null too.
+///
+/// ```no_run
+/// # use cuda_driver::{DeviceBuffer, In, InOut, Kernel, Result, Stream};
+/// // __global__ void layer(float* x, const float* bias, size_t n) { ... if (bias) x[i] += bias[i]; }
+/// fn run(
+///     layer: &Kernel<(InOut<f32>, In<f32>, usize)>,
+///     stream: &Stream,
+///     x: &mut DeviceBuffer<f32>,
+///     bias: Option<&DeviceBuffer<f32>>,
+/// ) -> Result<()> {
+///     let n = bias.map_or(x.len(), |bias| bias.len().min(x.len()));
+///     // SAFETY: the kernel touches the first `n` elements of each, and tests `bias` for null.
+///     unsafe { layer.launch(stream, layer.cover(n)?, (x, bias, n)) }
+/// }
+/// ```
 pub trait Argument<'a, P>: Lower<'a, P> {}
 
 impl<'a, P, A: Lower<'a, P>> Argument<'a, P> for A {}
@@ -66,6 +83,15 @@ macro_rules! pointer_arguments {
                 let view = DeviceSlice::from(view);
                 lowering.accesses.push(view.access($writes));
                 view.as_raw()
+            }
+        }
+
+        impl<'a, T: Pod, A: Into<$view<'a, T>>> Lower<'a, $param<T>> for Option<A> {
+            type Raw = u64;
+
+            #[inline]
+            fn lower(self, lowering: &mut Lowering<'_, 'a>) -> u64 {
+                self.map_or(0, |memory| Lower::<'a, $param<T>>::lower(memory, lowering))
             }
         }
     )*};

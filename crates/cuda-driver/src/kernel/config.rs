@@ -67,6 +67,27 @@ impl LaunchConfig {
         self
     }
 
+    /// Lets the kernel start while the stream's previous kernel still runs, which hides the time that
+    /// it takes to launch. CUDA calls this programmatic dependent launch. It may start once every block
+    /// of that kernel has ended or called `cudaTriggerProgrammaticLaunchCompletion()`.
+    ///
+    /// To be free of data races, each of its threads must call `cudaGridDependencySynchronize()` before
+    /// it touches a buffer or global, and some thread must do so before the kernel ends. Both functions are
+    /// in `<cuda_device_runtime_api.h>`.
+    ///
+    /// It needs compute capability 9.0 and a driver for CUDA 12.3. A capture keeps the overlap; a
+    /// [`GraphBuilder`](crate::GraphBuilder)'s node waits as any other does.
+    ///
+    /// ```
+    /// let config = cuda_driver::LaunchConfig::new(132, 256).overlapping_previous();
+    /// ```
+    #[must_use]
+    #[doc(alias = "programmaticStreamSerializationAllowed", alias = "PDL")]
+    pub fn overlapping_previous(mut self) -> Self {
+        self.grouping.overlaps = true;
+        self
+    }
+
     /// The number of blocks along each axis.
     pub fn grid(&self) -> dim3 {
         self.grid

@@ -1,4 +1,4 @@
-//! Launches whose blocks work together: cooperative grids and clusters.
+//! Launches whose blocks work together: cooperative grids, clusters, and kernels that overlap.
 
 use cuda_basic_types::dim3;
 use cuda_sys::driver::{
@@ -8,6 +8,7 @@ use cuda_sys::driver::{
 use smallvec::SmallVec;
 
 use super::Function;
+use crate::device::require_driver;
 use crate::error::refuse;
 use crate::{DeviceAttribute, Error, LaunchConfig, Result};
 
@@ -19,13 +20,24 @@ const PORTABLE_CLUSTER_BLOCKS: u128 = 8;
 pub(crate) struct Grouping {
     pub(crate) cooperative: bool,
     pub(crate) cluster: Option<dim3>,
+    /// Whether they may start before the previous kernel has ended.
+    pub(crate) overlaps: bool,
 }
 
 impl Grouping {
     pub(crate) const NONE: Self = Self {
         cooperative: false,
         cluster: None,
+        overlaps: false,
     };
+
+    /// What a builder's node keeps of it. Its edges are ordinary ones.
+    pub(crate) fn of_node(self) -> Self {
+        Self {
+            overlaps: false,
+            ..self
+        }
+    }
 
     pub(crate) fn attributes(self) -> SmallVec<[CUlaunchAttribute; 2]> {
         let new = |id| CUlaunchAttribute {
@@ -43,6 +55,11 @@ impl Grouping {
             attribute.value.clusterDim.x = x;
             attribute.value.clusterDim.y = y;
             attribute.value.clusterDim.z = z;
+            attributes.push(attribute);
+        }
+        if self.overlaps {
+            let mut attribute = new(Id::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+            attribute.value.programmaticStreamSerializationAllowed = 1;
             attributes.push(attribute);
         }
         attributes
@@ -80,6 +97,14 @@ impl Function {
                 DeviceAttribute::COOPERATIVE_LAUNCH,
                 "a cooperative launch needs compute capability 6.0",
             )?;
+        }
+        if config.grouping.overlaps {
+            // It came with clusters, and has no attribute of its own.
+            self.module.context().device().require(
+                DeviceAttribute::CLUSTER_LAUNCH,
+                "a launch that overlaps the previous one needs compute capability 9.0",
+            )?;
+            require_driver((12, 3), "a launch that overlaps the previous one")?;
         }
         let Some(cluster) = config.grouping.cluster else {
             return Ok(());

@@ -10,8 +10,8 @@ use cuda_basic_types::*;
 
 /// A type that a kernel can take by value.
 ///
-/// It is implemented for `bool`, the numbers, the vector types and arrays of these. Implement it for
-/// a `#[repr(C)]` struct, which may have padding.
+/// It is implemented for `bool`, the numbers, the vector types and arrays of these. For a
+/// `#[repr(C)]` struct, which may have padding, derive it with the `derive` feature or implement it.
 ///
 /// # Safety
 /// The type's layout must be that of the C type that it stands for, and it must hold no host

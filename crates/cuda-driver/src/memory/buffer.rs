@@ -70,6 +70,12 @@ impl<T> DeviceBuffer<T> {
         }
     }
 
+    /// Whether it is a stretch of a capture's memory, and no allocation of its own.
+    #[cfg(unix)]
+    pub(super) fn is_tenant(&self) -> bool {
+        self.tenancy.is_some()
+    }
+
     /// Whether no graph holds it, so that only its owner can change its contents.
     pub fn is_unique(&self) -> bool {
         let resource = &self.region.resource;

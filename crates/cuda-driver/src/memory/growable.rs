@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use bytemuck::Pod;
 use cuda_sys::driver::{
     self as sys, CUmemAllocationGranularity_flags, CUmemAllocationProp, CUmemAllocationType,
+    CUmemGenericAllocationHandle,
 };
 
 use super::unpooled::{location, permission};
@@ -107,16 +108,16 @@ fn grow(context: &Context, range: &Mutex<AddressRange>, bytes: usize) -> Result<
 }
 
 /// Reserved addresses, of which a prefix is mapped. Every call needs the context to be current.
-struct AddressRange {
+pub(super) struct AddressRange {
     device: Device,
-    start: u64,
-    reserved: usize,
+    pub(super) start: u64,
+    pub(super) reserved: usize,
     page: usize,
     /// Where each mapping ends, in order. A mapping can only be undone whole.
     ends: Vec<usize>,
 }
 
-fn properties(device: Device) -> CUmemAllocationProp {
+pub(super) fn properties(device: Device) -> CUmemAllocationProp {
     CUmemAllocationProp {
         type_: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
         location: location(device),
@@ -125,7 +126,7 @@ fn properties(device: Device) -> CUmemAllocationProp {
 }
 
 impl AddressRange {
-    fn reserve(device: Device, bytes: usize) -> Result<Self> {
+    pub(super) fn reserve(device: Device, bytes: usize) -> Result<Self> {
         let option = CUmemAllocationGranularity_flags::CU_MEM_ALLOC_GRANULARITY_RECOMMENDED;
         // SAFETY: the call reads the properties and writes one integer.
         let page = output(|page| unsafe {
@@ -156,12 +157,27 @@ impl AddressRange {
         if end <= old {
             return Ok(());
         }
-        let (address, size) = (self.start + old as u64, end - old);
+        // SAFETY: the call reads the properties and writes one handle.
+        let create = |memory: &mut _| unsafe {
+            sys::cuMemCreate(memory, end - old, &properties(self.device), 0)
+        };
+        // SAFETY: the memory is new, and of this size.
+        unsafe { self.append(output(create)?, end - old) }
+    }
+
+    /// Maps memory after what is mapped. A failure changes nothing.
+    ///
+    /// # Safety
+    /// The handle is ours, and is given up. There are `size` more reserved addresses.
+    pub(super) unsafe fn append(
+        &mut self,
+        memory: CUmemGenericAllocationHandle,
+        size: usize,
+    ) -> Result<()> {
+        let (address, end) = (self.start + self.mapped() as u64, self.mapped() + size);
         // SAFETY: the addresses are reserved and unmapped. The mapping keeps the memory alive, so
         // its handle is released at once.
         unsafe {
-            let memory =
-                output(|memory| sys::cuMemCreate(memory, size, &properties(self.device), 0))?;
             let mapped = sys::cuMemMap(address, size, 0, memory, 0);
             let _ = sys::cuMemRelease(memory);
             mapped?;

@@ -2,14 +2,14 @@
 
 use bytemuck::{Pod, cast};
 use cuda_sys::driver::{
-    self as sys, CUevent, CUevent_flags, CUipcEventHandle, CUipcMem_flags, CUipcMemHandle,
+    self as sys, CUevent_flags, CUipcEventHandle, CUipcMem_flags, CUipcMemHandle,
 };
 
 use super::unpooled::PlainBlock;
 use super::{Region, byte_size, linear_memory};
 use crate::error::refuse;
 use crate::order::{Backing, Resource};
-use crate::raw::{Handle, output};
+use crate::raw::output;
 use crate::{Context, DeviceAttribute, Event, Result, Stream};
 
 /// The driver packs smaller allocations into blocks of this size, and shares a block whole.
@@ -20,7 +20,7 @@ const SHARED_BLOCK: usize = 2 << 20;
 /// Each process orders its own work on it. Between processes, order it with an [`IpcEvent`] or by
 /// synchronising. Dropping it waits for this process's work.
 pub struct IpcBuffer<T> {
-    region: Region<T>,
+    pub(super) region: Region<T>,
 }
 
 linear_memory!(IpcBuffer);
@@ -51,6 +51,16 @@ impl Context {
         Ok(IpcBuffer { region })
     }
 
+    /// Refuses to take `bytes` of an imported allocation that has fewer.
+    pub(super) fn check_imported(&self, address: u64, bytes: usize) -> Result<()> {
+        let end = self.pointer_info(address)?.map_or(0, |info| info.range.end);
+        let size = end.saturating_sub(address);
+        if bytes as u64 > size {
+            refuse!("{bytes} bytes were to be imported, but the allocation has {size}");
+        }
+        Ok(())
+    }
+
     /// An event that can be exported. It counts as complete until it is first recorded.
     pub fn new_ipc_event(&self) -> Result<IpcEvent> {
         self.check_supports(
@@ -60,7 +70,7 @@ impl Context {
         let flags =
             CUevent_flags::CU_EVENT_INTERPROCESS.0 | CUevent_flags::CU_EVENT_DISABLE_TIMING.0;
         // SAFETY: the call writes the handle of a new event.
-        unsafe { IpcEvent::adopt(self, |raw| sys::cuEventCreate(raw, flags)) }
+        unsafe { Event::adopt(self, |raw| sys::cuEventCreate(raw, flags)) }.map(IpcEvent)
     }
 }
 
@@ -95,14 +105,7 @@ impl<T: Pod> IpcBuffer<T> {
             let opened =
                 output(|address| unsafe { sys::cuIpcOpenMemHandle_v2(address, handle, flags) });
             let imported = Imported(opened.map_err(|error| error.noting(IMPORT_RULES))?);
-            let end = context
-                .pointer_info(imported.0)?
-                .map_or(0, |info| info.range.end);
-            let size = end.saturating_sub(imported.0);
-            if bytes as u64 > size {
-                refuse!("{bytes} bytes were to be imported, but the allocation has {size}");
-            }
-            Ok(imported)
+            context.check_imported(imported.0, bytes).map(|()| imported)
         })?;
         let address = imported.0;
         let resource = Resource::new(context, Backing::Owned(Box::new(imported)));
@@ -120,17 +123,6 @@ const IMPORT_RULES: &str =
 pub struct IpcEvent(Event);
 
 impl IpcEvent {
-    /// # Safety
-    /// `create` must write the handle of an event of `context` that is then ours to destroy.
-    unsafe fn adopt(
-        context: &Context,
-        create: impl FnOnce(&mut CUevent) -> crate::raw::RawResult,
-    ) -> Result<Self> {
-        let raw = context.with_current(|| output(create))?;
-        // SAFETY: the event is destroyed only when this value is dropped.
-        Ok(Self(unsafe { Event::borrow_raw(context, raw) }?))
-    }
-
     /// The bytes of a `cudaIpcEventHandle_t`, to send to another process.
     ///
     /// # Safety
@@ -146,14 +138,15 @@ impl IpcEvent {
     /// Opens an event that another process exported.
     ///
     /// # Safety
-    /// `handle` must be an exported one, whose event outlives the result.
+    /// `handle` must be an exported one, whose event outlives the result and the graphs that use it.
     #[doc(alias = "cuIpcOpenEventHandle")]
     pub unsafe fn import(context: &Context, handle: [u8; 64]) -> Result<Self> {
         let handle = CUipcEventHandle {
             reserved: cast(handle),
         };
         // SAFETY: the caller vouches for the handle, and the call writes a new one.
-        unsafe { Self::adopt(context, |raw| sys::cuIpcOpenEventHandle(raw, handle)) }
+        unsafe { Event::adopt(context, |raw| sys::cuIpcOpenEventHandle(raw, handle)) }
+            .map(Self)
             .map_err(|error| error.noting(IMPORT_RULES))
     }
 
@@ -162,22 +155,11 @@ impl IpcEvent {
     /// A wait sees only what was recorded before it, so tell the other process after this returns.
     pub fn record(&self, stream: &Stream) -> Result<()> {
         stream.check_not_capturing("recording an event")?;
-        stream.context().check_owns(self.0.context(), "the event")?;
-        // SAFETY: both handles are live and of this context, and recording touches no memory.
-        unsafe { stream.with_raw(&[], |raw| Ok(sys::cuEventRecord(self.0.as_raw(), raw)?)) }
+        self.0.record(stream)
     }
 
     /// The event, for [`Stream::wait_event`], [`Event::synchronize`] and [`Event::is_done`].
     pub fn as_event(&self) -> &Event {
         &self.0
-    }
-}
-
-impl Drop for IpcEvent {
-    fn drop(&mut self) {
-        let raw = Handle(self.0.as_raw());
-        // SAFETY: the event is ours, and the driver keeps it for waits that are enqueued.
-        let destroy = move |_: &Context| Ok(unsafe { sys::cuEventDestroy_v2({ raw }.0) }?);
-        self.0.context().dispose(destroy);
     }
 }

@@ -12,7 +12,7 @@ use super::unpooled::PlainBlock;
 use super::{HostMut, HostRef, Region, byte_size, linear_memory};
 use crate::order::{Backing, Resource};
 use crate::raw::output;
-use crate::{Context, Device, DeviceAttribute, Error, ErrorKind, Result, Stream};
+use crate::{Context, Device, DeviceAttribute, Error, ErrorKind, Result};
 
 /// Unified memory, whose pages migrate to whichever processor uses them. It may be larger than the
 /// device's memory.
@@ -37,7 +37,7 @@ pub enum Location {
 }
 
 impl Location {
-    fn as_raw(self) -> CUdevice {
+    pub(super) fn as_raw(self) -> CUdevice {
         match self {
             Self::Host => sys::CU_DEVICE_CPU,
             Self::Device(device) => device.as_raw(),
@@ -196,33 +196,5 @@ impl<T: Pod> ManagedBuffer<T> {
                 )?)?,
             })
         })
-    }
-}
-
-impl Stream {
-    /// Enqueues moving a range of elements to `location`, which is much faster than faulting them in.
-    #[doc(alias = "cuMemPrefetchAsync")]
-    pub fn prefetch<T>(
-        &self,
-        buffer: &ManagedBuffer<T>,
-        range: impl RangeBounds<usize>,
-        location: Location,
-    ) -> Result<()> {
-        self.check_not_capturing("a prefetch")?;
-        let slice = buffer.try_slice(range)?;
-        if slice.bytes() == 0 {
-            return Ok(());
-        }
-        // SAFETY: the call moves the declared range, and changes no contents.
-        unsafe {
-            self.with_raw(&[slice.access(false)], |raw| {
-                Ok(sys::cuMemPrefetchAsync(
-                    slice.as_raw(),
-                    slice.bytes(),
-                    location.as_raw(),
-                    raw,
-                )?)
-            })
-        }
     }
 }

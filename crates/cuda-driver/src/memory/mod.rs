@@ -9,6 +9,7 @@ mod growable;
 mod guard;
 mod ipc;
 mod managed;
+mod migration;
 mod peer;
 mod pinned;
 mod pitched;
@@ -16,6 +17,11 @@ mod pointer;
 mod pool;
 mod region;
 mod registered;
+#[cfg(unix)]
+mod shareable;
+#[cfg(unix)]
+mod shared_pool;
+mod signal;
 mod slice;
 mod unpooled;
 mod user_pool;
@@ -30,6 +36,7 @@ pub use growable::VirtualBuffer;
 pub use guard::{HostMut, HostRef};
 pub use ipc::{IpcBuffer, IpcEvent};
 pub use managed::{Advice, Location, ManagedBuffer, Placement};
+pub use migration::Visibility;
 pub(crate) use pinned::PinnedBlock;
 pub use pinned::PinnedBuffer;
 pub use pitched::PitchedBuffer;
@@ -38,6 +45,11 @@ pub use pool::{MemoryPool, PoolUsage};
 pub(crate) use pool::{PoolState, PooledBlock};
 pub(crate) use region::{Region, byte_size, linear_memory};
 pub use registered::RegisteredBuffer;
+#[cfg(unix)]
+pub use shareable::ShareableBuffer;
+#[cfg(unix)]
+pub use shared_pool::ImportedPool;
+pub use signal::Signal;
 pub use slice::{DeviceSlice, DeviceSliceMut};
 pub(crate) use view::whole_region;
 pub use view::{DeviceRegion, DeviceRegionMut};

@@ -1,7 +1,7 @@
 //! Memory of another context, usually on another GPU.
 
 use bytemuck::Pod;
-use cuda_sys::driver::{self as sys, CUresult};
+use cuda_sys::driver::{self as sys, CUresult, CUstream};
 
 use super::unpooled::permission;
 use crate::error::refuse;
@@ -60,6 +60,17 @@ impl Context {
         peer.pool().enable_peer_access(self.device())
     }
 
+    /// Blocks until what a network card has written to this GPU's memory, by GPUDirect RDMA, can be seen by
+    /// later work. Call it after the card reports a write as complete. On a device that orders such writes
+    /// itself it does nothing.
+    #[doc(alias = "cuFlushGPUDirectRDMAWrites")]
+    pub fn flush_remote_writes(&self) -> Result<()> {
+        let target = sys::CUflushGPUDirectRDMAWritesTarget::CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX;
+        let scope = sys::CUflushGPUDirectRDMAWritesScope::CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER;
+        // SAFETY: the call takes no pointers.
+        self.with_current(|| Ok(unsafe { sys::cuFlushGPUDirectRDMAWrites(target, scope) }?))
+    }
+
     /// Undoes [`enable_peer_access`](Self::enable_peer_access), for every library in the process.
     ///
     /// # Safety
@@ -91,6 +102,22 @@ impl MemoryPool {
         self.set_access(device, false)
     }
 
+    /// Whether its buffers are mapped for this GPU, as they always are for their own. Plain allocations
+    /// follow the context's peer access, which is not asked.
+    #[doc(alias = "cuMemPoolGetAccess")]
+    pub fn is_mapped_for(&self, device: Device) -> Result<bool> {
+        let Some(raw) = self.as_raw() else {
+            return Ok(device == self.context.device());
+        };
+        let mut access = permission(device, false);
+        let none = access.flags;
+        self.context.with_current(|| {
+            // SAFETY: the pool is live, and the call reads the location and writes the flags.
+            Ok(unsafe { sys::cuMemPoolGetAccess(&mut access.flags, raw, &mut access.location) }?)
+        })?;
+        Ok(access.flags != none)
+    }
+
     fn set_access(&self, device: Device, granted: bool) -> Result<()> {
         device.check_can_access(self.context.device())?;
         // Plain allocations follow the context's peer access.
@@ -118,10 +145,40 @@ impl Stream {
             return self.copy(source, destination);
         }
         check_lengths(source.len(), destination.len())?;
-        self.copy_across(source.access(false), Access::write(destination))
+        let (source, destination) = (source.access(false), Access::write(destination));
+        let (from, to) = (source.resource.context(), destination.resource.context());
+        let (read, written, bytes) = (
+            source.span.start,
+            destination.span.start,
+            source.span.bytes(),
+        );
+        let on_device = |context: &Context, address| {
+            let info = context.pointer_info(address)?;
+            Ok::<_, Error>(info.is_some_and(|info| info.kind == MemoryKind::Device))
+        };
+        let copy = |stream| {
+            let between_devices = on_device(from, read)? && on_device(to, written)?;
+            let (to, from) = (to.as_raw(), from.as_raw());
+            // SAFETY: the buffers are equally long, and both are ordered around this closure.
+            Ok(unsafe {
+                match between_devices {
+                    true => sys::cuMemcpyPeerAsync(written, to, read, from, bytes, stream),
+                    false => sys::cuMemcpyAsync(written, read, bytes, stream),
+                }
+            }?)
+        };
+        // SAFETY: the copy touches only the two accesses.
+        unsafe { self.copy_across(source, destination, copy) }
     }
 
-    fn copy_across(&self, source: Access<'_>, destination: Access<'_>) -> Result<()> {
+    /// # Safety
+    /// `copy` enqueues work on the stream that it is given, which touches only the two accesses.
+    pub(crate) unsafe fn copy_across(
+        &self,
+        source: Access<'_>,
+        destination: Access<'_>,
+        copy: impl FnOnce(CUstream) -> Result<()>,
+    ) -> Result<()> {
         self.check_not_capturing("a copy between contexts")?;
         let (from, to) = (source.resource.context(), destination.resource.context());
         let (near, far) = match self.context() {
@@ -129,42 +186,16 @@ impl Stream {
             own if own == to => (destination, source),
             own => refuse!("a copy from {from:?} to {to:?} cannot run in {own:?}"),
         };
-        let (read, written, bytes) = (
-            source.span.start,
-            destination.span.start,
-            source.span.bytes(),
-        );
-        if bytes == 0 {
+        if source.span.bytes() == 0 {
             return Ok(());
         }
-        let on_device = |context: &Context, address| {
-            Ok::<_, Error>(
-                context
-                    .pointer_info(address)?
-                    .is_some_and(|info| info.kind == MemoryKind::Device),
-            )
-        };
-        let between_devices = on_device(from, read)? && on_device(to, written)?;
 
         // A stream of the other context stands in for the copy there: it waits for the far
         // buffer's earlier work, and the buffer's later work waits for it.
         let proxy = far.resource.context().new_stream()?;
         let copy = || {
             self.wait_event(&proxy.record_event()?)?;
-            // SAFETY: the buffers are equally long, and both are ordered around this closure.
-            unsafe {
-                match between_devices {
-                    true => sys::cuMemcpyPeerAsync(
-                        written,
-                        to.as_raw(),
-                        read,
-                        from.as_raw(),
-                        bytes,
-                        self.as_raw(),
-                    ),
-                    false => sys::cuMemcpyAsync(written, read, bytes, self.as_raw()),
-                }
-            }?;
+            copy(self.as_raw())?;
             self.record_event()
                 .and_then(|done| proxy.wait_event(&done))
                 .or_else(|error| self.synchronize().and(Err(error)))

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuda_sys::driver::{
-    self as sys, CUmemAllocationType, CUmemPool_attribute, CUmemPoolHandle_st, CUmemPoolProps,
-    CUmemoryPool,
+    self as sys, CUmemAllocationHandleType, CUmemAllocationType, CUmemPool_attribute,
+    CUmemPoolHandle_st, CUmemPoolProps, CUmemoryPool,
 };
 
 use super::unpooled::location;
@@ -132,15 +132,19 @@ impl PoolState {
         if !device.supports(DeviceAttribute::MEMORY_POOLS_SUPPORTED)? {
             return Ok(Self::plain());
         }
-        match Self::stream_ordered(device) {
+        match Self::stream_ordered(device, CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE) {
             Err(error) if error.kind() != ErrorKind::DeviceFault => Ok(Self::plain()),
             created => created,
         }
     }
 
-    fn stream_ordered(device: Device) -> Result<Self> {
+    pub(super) fn stream_ordered(
+        device: Device,
+        sharing: CUmemAllocationHandleType,
+    ) -> Result<Self> {
         let properties = CUmemPoolProps {
             allocType: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
+            handleTypes: sharing,
             location: location(device),
             ..Default::default()
         };

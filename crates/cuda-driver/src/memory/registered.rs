@@ -117,3 +117,9 @@ impl<T: Pod> RegisteredBuffer<T> {
         Ok(vec)
     }
 }
+
+impl<T> RegisteredBuffer<T> {
+    pub(crate) fn host_address(&self) -> u64 {
+        self.host_address
+    }
+}

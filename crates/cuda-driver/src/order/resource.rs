@@ -31,6 +31,7 @@ struct Shared {
     roster: Roster,
     backing: Backing,
     exclusive: bool,
+    event: bool,
 }
 
 impl Resource {
@@ -47,6 +48,31 @@ impl Resource {
     /// A resource that no two calls use at once, even to read it, such as a library's handle.
     pub(crate) fn serial(context: &Context, backing: Backing) -> Self {
         Self::with(context, backing, false, true)
+    }
+
+    /// A resource whose writes order the nodes of a graph, but not whole replays. A graph that waits
+    /// for an event should not wait for all of the graph that records it.
+    pub(crate) fn event(context: &Context, backing: Backing) -> Self {
+        Self(Arc::new(Shared {
+            context: context.clone(),
+            roster: Roster::new(false),
+            backing,
+            exclusive: false,
+            event: true,
+        }))
+    }
+
+    /// Whether it is memory of one of the driver's pools.
+    pub(crate) fn is_pooled(&self) -> bool {
+        match &self.0.backing {
+            Backing::Pooled(block) => block.frees_in_stream_order(),
+            Backing::Part(whole) => whole.is_pooled(),
+            Backing::None | Backing::Owned(_) => false,
+        }
+    }
+
+    pub(crate) fn is_event(&self) -> bool {
+        self.0.event
     }
 
     /// A stretch of this memory, which was allocated at `ticket`, with a history of its own.
@@ -73,6 +99,7 @@ impl Resource {
             roster: Roster::new(serial),
             backing,
             exclusive,
+            event: false,
         }))
     }
 

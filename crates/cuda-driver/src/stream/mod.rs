@@ -1,18 +1,28 @@
 //! Streams, and the one way to enqueue work on them.
 
+mod address;
 pub(crate) mod attachment;
+mod attribute;
 mod callback;
 mod completion;
 mod event;
+mod host;
 mod raw_work;
+mod values;
 
 use std::ops::RangeInclusive;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::{fmt, mem};
 
+pub use address::AddressGuard;
+pub use attribute::{FenceDomain, L2Window};
 pub use completion::Completion;
 use cuda_sys::driver::{self as sys, CUstream, CUstream_flags};
 pub use event::Event;
+pub use host::HostBuffers;
+pub(crate) use host::HostFunction;
+pub use values::{Until, ValueOp, Word, WordMut, WordValue};
 
 use crate::error::refuse;
 use crate::graph::Capture;
@@ -38,6 +48,8 @@ struct Shared {
     attachments: attachment::Attachments,
     /// What [`with_scratch`](crate::library::with_scratch) last lent.
     scratch: Mutex<Option<DeviceBuffer<u8>>>,
+    /// Whether one has been set, so that forks and captures have to take them over.
+    has_attributes: AtomicBool,
 }
 
 impl Context {
@@ -96,6 +108,7 @@ impl Stream {
             green: None,
             attachments: Default::default(),
             scratch: Mutex::default(),
+            has_attributes: false.into(),
         }))
     }
 
@@ -118,6 +131,7 @@ impl Stream {
             green: green.cloned(),
             attachments: Default::default(),
             scratch: Mutex::default(),
+            has_attributes: false.into(),
         })))
     }
 
@@ -139,6 +153,7 @@ impl Stream {
             green: self.0.green.clone(),
             attachments: Default::default(),
             scratch: Mutex::default(),
+            has_attributes: false.into(),
         })))
     }
 
@@ -176,6 +191,16 @@ impl Stream {
     #[inline]
     pub fn is_capturing(&self) -> bool {
         self.0.capture.is_some()
+    }
+
+    /// A number that no other stream of this process has, and by which profilers know it. In a
+    /// capture it is that of the stream that the capture began on.
+    #[doc(alias = "cuStreamGetId")]
+    pub fn id(&self) -> Result<u64> {
+        self.context().with_current(|| {
+            // SAFETY: the stream is live, and the call writes one integer.
+            output(|id| unsafe { sys::cuStreamGetId(self.running().as_raw(), id) })
+        })
     }
 
     /// Its priority. Lower numbers run first.

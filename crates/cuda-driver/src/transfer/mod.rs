@@ -3,6 +3,7 @@
 //! Borrowed host memory is copied through our own pinned memory, in a
 //! [`slot`] if it is small and in [`lane`]s otherwise. So whatever fails, a slice is free on return.
 
+mod batch;
 mod fill;
 mod lane;
 mod region;

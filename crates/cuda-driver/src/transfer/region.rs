@@ -80,14 +80,57 @@ impl Stream {
         self.fill_area(destination.into().0.area, bytemuck::bytes_of(&value))
     }
 
-    fn copy_area(&self, source: Area<'_>, destination: Area<'_>) -> Result<()> {
-        if source.extent != destination.extent {
-            refuse!(
-                "the copy's source is {}, but its destination is {}",
-                source.extent,
-                destination.extent
-            );
+    /// [`copy_region`](Self::copy_region) between two contexts, one of which is this stream's, as
+    /// [`copy_peer`](Self::copy_peer) does it.
+    ///
+    /// ```no_run
+    /// # use cuda_driver::Context;
+    /// let (a, b) = (Context::new(0)?.new_stream()?, Context::new(1)?.new_stream()?);
+    /// let (left, mut right) = (a.alloc_pitched::<f32>((512, 512))?, b.alloc_pitched::<f32>((512, 512))?);
+    /// b.copy_region_peer(left.region().window(510..511, ..)?, right.region_mut().window(..1, ..)?)?;
+    /// # Ok::<(), cuda_driver::Error>(())
+    /// ```
+    #[doc(alias = "cuMemcpy3DPeerAsync")]
+    pub fn copy_region_peer<'a, T: Pod>(
+        &self,
+        source: impl Into<DeviceRegion<'a, T>>,
+        destination: impl Into<DeviceRegionMut<'a, T>>,
+    ) -> Result<()> {
+        let (source, destination) = (source.into().area, destination.into().0.area);
+        let (from, to) = (source.resource.context(), destination.resource.context());
+        if from == to {
+            return self.copy_area(source, destination);
         }
+        check_extents(&source, &destination)?;
+        if source.is_empty() {
+            return Ok(());
+        }
+        let plain = describe(&source, &destination);
+        macro_rules! with_contexts {
+            ($($field:ident)*) => {
+                sys::CUDA_MEMCPY3D_PEER {
+                    srcContext: from.as_raw(),
+                    dstContext: to.as_raw(),
+                    $($field: plain.$field,)*
+                    ..Default::default()
+                }
+            };
+        }
+        let copy = with_contexts! {
+            srcMemoryType srcDevice srcPitch srcHeight srcArray srcXInBytes srcY srcZ
+            dstMemoryType dstDevice dstPitch dstHeight dstArray dstXInBytes dstY dstZ
+            WidthInBytes Height Depth
+        };
+        // SAFETY: each area lies inside its access.
+        unsafe {
+            self.copy_across(source.access(false), destination.access(true), |raw| {
+                Ok(sys::cuMemcpy3DPeerAsync(&copy, raw)?)
+            })
+        }
+    }
+
+    pub(super) fn copy_area(&self, source: Area<'_>, destination: Area<'_>) -> Result<()> {
+        check_extents(&source, &destination)?;
         if source.is_empty() {
             return Ok(());
         }
@@ -189,6 +232,17 @@ impl Stream {
         let (rows, layers) = piece_size(area);
         self.alloc(area.row_bytes() * rows * layers)
     }
+}
+
+pub(super) fn check_extents(source: &Area<'_>, destination: &Area<'_>) -> Result<()> {
+    if source.extent != destination.extent {
+        refuse!(
+            "the copy's source is {}, but its destination is {}",
+            source.extent,
+            destination.extent
+        );
+    }
+    Ok(())
 }
 
 /// The rows and layers of the largest piece: whole layers, or else whole rows of one layer.

@@ -6,10 +6,10 @@ use cuda_driver::{
     Condition, ConditionValue, DeviceBuffer, ErrorKind, InOut, Kernel, LaunchConfig, Module,
     Result, Stream,
 };
-use cuda_nvrtc::{Arch, Options, Output, Program};
+use cuda_sys::driver as sys;
 use test_support::{Outcome, register};
 
-use crate::fixture::{Gpu, arch_of, assert_all, assert_fails};
+use crate::fixture::{Gpu, assert_all, assert_fails};
 
 const LEN: usize = 1 << 16;
 
@@ -22,11 +22,7 @@ struct Flow {
 impl Flow {
     fn new() -> Result<Self, Box<dyn Error>> {
         let gpu = Gpu::new()?;
-        let options = Options::new().arch(Arch::sm(arch_of(&gpu.context)?));
-        let cubin =
-            Program::new(include_str!("flow.cu")).compile(&options.output(Output::Cubin))?;
-        // SAFETY: NVRTC wrote it.
-        let module = unsafe { gpu.context.load_binary(cubin.bytes()) }?;
+        let module = gpu.flow_kernels()?;
         let add = module.kernel("add")?;
         Ok(Self { gpu, module, add })
     }
@@ -192,16 +188,51 @@ fn a_spoiled_body_fails_its_capture_and_nothing_else() -> Outcome {
     let gpu = Gpu::new()?;
     let [stream, ..] = &gpu.streams;
     let mut x = stream.upload(&[1u32])?;
-    let spoiled = stream.capture(|stream| {
-        stream.run_if(stream.new_condition(1)?, |body| {
-            body.fill(&mut x, 2)?;
-            // SAFETY: waiting touches no memory.
-            unsafe { body.with_raw(&[], |raw| Ok(cuda_sys::driver::cuStreamSynchronize(raw)?)) }
-        })
-    });
-    assert_fails(spoiled, ErrorKind::Unsupported, &["during a graph capture"]);
+    for is_raw in [false, true] {
+        let failed = stream.capture(|stream| {
+            stream.run_if(stream.new_condition(1)?, |outer| {
+                outer.run_if(outer.new_condition(1)?, |body| {
+                    body.fork()?.fill(&mut x, 2)?;
+                    if !is_raw {
+                        return body.synchronize();
+                    }
+                    // SAFETY: waiting touches no memory.
+                    unsafe { body.with_raw(&[], |raw| Ok(sys::cuStreamSynchronize(raw)?)) }
+                })
+            })
+        });
+        assert_fails(failed, ErrorKind::Unsupported, &["graph"]);
+        gpu.context.between_captures("the test", || Ok(()))?;
+    }
     gpu.context.synchronize()?;
     assert_eq!(stream.download(&x)?, [1]);
+    Ok(())
+}
+
+fn a_wait_for_the_device_that_spoils_a_body_and_its_capture_leaves_streams_working() -> Outcome {
+    let gpu = Gpu::new()?;
+    let [stream, ..] = &gpu.streams;
+    let mut x = stream.upload(&[1u32])?;
+    let failed = stream.capture(|stream| {
+        let body = stream.run_if(stream.new_condition(1)?, |body| {
+            body.fill(&mut x, 2)?;
+            // SAFETY: the call takes no arguments.
+            gpu.context
+                .with_current(|| Ok(unsafe { sys::cuCtxSynchronize() }?))
+        });
+        assert!(body.is_err());
+        Ok(())
+    });
+    assert_fails(
+        failed,
+        ErrorKind::Library,
+        &["spoiled", "can no longer wait"],
+    );
+    stream
+        .capture(|stream| stream.fill(&mut x, 3))?
+        .launch(stream)?;
+    gpu.context.synchronize()?;
+    assert_eq!(stream.download(&x)?, [3]);
     Ok(())
 }
 
@@ -222,8 +253,14 @@ register!(needs: [Gpu, Nvrtc];
     each_replay_chooses_by_the_value_that_it_finds,
     a_loop_runs_as_often_as_the_device_says_and_is_ordered_by_its_body,
     a_kernel_sets_the_condition_of_a_loop_inside_a_loop,
-    an_inner_body_can_end_the_loop_around_it,
-    a_body_has_temporaries_branches_and_child_graphs,
     a_spoiled_body_fails_its_capture_and_nothing_else,
     a_body_with_a_host_function_is_refused_with_the_reason,
+);
+register!(needs: [Gpu, Nvrtc], isolated;
+    a_wait_for_the_device_that_spoils_a_body_and_its_capture_leaves_streams_working,
+);
+// compute-sanitizer 13.0 faults in a loop that holds a copy, a child graph or an if node, also in CUDA C++.
+register!(needs: [Gpu, Nvrtc], heavy;
+    an_inner_body_can_end_the_loop_around_it,
+    a_body_has_temporaries_branches_and_child_graphs,
 );

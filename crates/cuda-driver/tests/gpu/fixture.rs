@@ -57,6 +57,19 @@ impl Gpu {
         })
     }
 
+    /// The kernels of `flow.cu`.
+    pub(crate) fn flow_kernels(&self) -> Result<Module> {
+        static CUBIN: OnceLock<Compiled> = OnceLock::new();
+        let options = Options::new().arch(Arch::sm(arch_of(&self.context)?));
+        let compile = || {
+            Program::new(include_str!("flow.cu"))
+                .compile(&options)
+                .unwrap()
+        };
+        // SAFETY: NVRTC wrote it.
+        unsafe { self.context.load_binary(CUBIN.get_or_init(compile).bytes()) }
+    }
+
     /// Holds back a stream's later work, so that work which fails to wait for it runs first.
     pub(crate) fn stall(&self, stream: &Stream, milliseconds: u64) -> Result<()> {
         let nanoseconds = milliseconds * 1_000_000;

@@ -3,6 +3,8 @@
 #[path = "../support/assertions.rs"]
 mod assertions;
 mod assumptions;
+mod attributes;
+mod batches;
 mod blocking;
 mod callbacks;
 mod conditions;
@@ -13,13 +15,16 @@ mod features;
 mod fixture;
 mod futures;
 mod graph_building;
+mod graph_editing;
 mod graphs;
+mod host_functions;
 mod images;
 mod kernels;
 mod launches;
 mod linking;
 mod memory;
 mod pool;
+mod signals;
 mod soak;
 mod streams;
 mod teardown;

@@ -3,8 +3,10 @@
 
 #[path = "../support/assertions.rs"]
 mod assertions;
+mod batches;
 mod blocking;
 mod callbacks;
+mod conditions;
 mod contexts;
 mod debugging;
 mod failures;
@@ -16,6 +18,7 @@ mod memory;
 mod nvtx;
 mod ordering;
 mod overhead;
+mod refusals;
 mod several_streams;
 mod start;
 mod temporaries;

@@ -11,7 +11,7 @@ use crate::fixture::{Gpu, assert_fails, assert_same};
 
 const LEN: usize = 1000;
 
-fn handle(variable: &str) -> [u8; 64] {
+pub(super) fn handle(variable: &str) -> [u8; 64] {
     let text = env::var(variable).unwrap();
     let bytes = text
         .trim_matches(['[', ']'])

@@ -4,8 +4,11 @@ mod arrays;
 mod globals;
 mod host;
 mod ipc;
+mod migration;
 mod peers;
 mod regions;
+#[cfg(unix)]
+mod shareable;
 mod textures;
 mod unpooled;
 
