@@ -204,6 +204,9 @@ api! {
     fn cuGraphNodeGetDependencies(d, node: usize, nodes: usize, count: usize) {
         list(d.node(node)?.after.iter().copied().collect(), nodes, count);
     }
+    fn cuGraphNodeGetDependencies_v2(d, node: usize, nodes: usize, _: usize, count: usize) {
+        list(d.node(node)?.after.iter().copied().collect(), nodes, count);
+    }
     fn cuGraphNodeGetDependentNodes(d, node: usize, nodes: usize, count: usize) {
         list(d.node(node)?.before.iter().copied().collect(), nodes, count);
     }

@@ -246,7 +246,7 @@ impl Stream {
     ) -> Result<Graph, E> {
         let recorder = self.begin_capture()?;
         record(recorder.stream())?;
-        Ok(recorder.end()?)
+        Ok(recorder.finish()?.instantiate(self.context())?)
     }
 
     /// A new stream whose work starts after all that this one has been given so far.

@@ -8,7 +8,7 @@ use super::node::copy_params;
 use crate::error::refuse;
 use crate::order::Span;
 use crate::raw::{RawResult, output};
-use crate::{Context, Result};
+use crate::{Context, Result, driver_version};
 
 /// The graph that a stream records into, and the nodes that its next work will wait for. Their list
 /// is valid until the stream's next call.
@@ -116,21 +116,21 @@ impl<'a> Editor<'a> {
 }
 
 fn dependencies(node: CUgraphNode) -> Result<Vec<CUgraphNode>> {
-    // SAFETY: an editor's nodes are live, and `list` gives room for the count.
-    match list(|to, count| unsafe { sys::cuGraphNodeGetDependencies(node, to, count) }) {
-        // A launch that overlaps the one before has an edge that only the newer call will list.
-        // SAFETY: as above, and there is room for as many edges as nodes.
-        Err(error) if error.is(sys::CUresult::CUDA_ERROR_LOSSY_QUERY) => list(|to, count| unsafe {
-            let mut edges = vec![sys::CUgraphEdgeData::default(); *count];
-            let edges = if to.is_null() {
-                ptr::null_mut()
-            } else {
-                edges.as_mut_ptr()
-            };
-            sys::cuGraphNodeGetDependencies_v2(node, to, edges, count)
-        }),
-        listed => listed,
+    if driver_version()? < (12, 3) {
+        // SAFETY: an editor's nodes are live, and `list` gives room for the count.
+        return list(|to, count| unsafe { sys::cuGraphNodeGetDependencies(node, to, count) });
     }
+    // A launch that overlaps the one before has an edge that the older call refuses to list.
+    // SAFETY: as above, and there is room for as many edges as nodes.
+    list(|to, count| unsafe {
+        let mut edges = vec![sys::CUgraphEdgeData::default(); *count];
+        let edges = if to.is_null() {
+            ptr::null_mut()
+        } else {
+            edges.as_mut_ptr()
+        };
+        sys::cuGraphNodeGetDependencies_v2(node, to, edges, count)
+    })
 }
 
 /// Asks for the number of some nodes, and then for the nodes.

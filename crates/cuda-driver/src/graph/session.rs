@@ -10,6 +10,7 @@ use super::damage::Damage;
 use super::{Capture, Footprint, Graph, Nodes, Template};
 use crate::context::ThreadId;
 use crate::error::refuse;
+use crate::order::Ticket;
 use crate::raw::{lock, output};
 use crate::stream::attachment::Attached;
 use crate::{Context, Result, Stream, process};
@@ -19,7 +20,12 @@ const MODE: CUstreamCaptureMode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RE
 
 /// A capture in progress, from [`Stream::begin_capture`]. Dropping it discards what was recorded.
 #[must_use = "work is recorded on its `stream`, and `end` gives the graph"]
-pub struct Recorder(Option<Arc<Session>>);
+pub struct Recorder {
+    /// `None` once it has ended.
+    session: Option<Arc<Session>>,
+    /// The latest work of the stream that it began on, at that time.
+    began_after: Ticket,
+}
 
 impl Stream {
     /// [`capture`](Self::capture), for code that cannot put its work in one closure.
@@ -38,28 +44,40 @@ impl Stream {
     #[doc(alias = "cuStreamBeginCapture")]
     pub fn begin_capture(&self) -> Result<Recorder> {
         self.check_not_capturing("another capture")?;
-        // SAFETY: there is no body.
-        unsafe { Session::begin(self, None) }.map(|session| Recorder(Some(session)))
+        Ok(Recorder {
+            // SAFETY: there is no body.
+            session: Some(unsafe { Session::begin(self, None) }?),
+            began_after: self.timeline().latest(),
+        })
     }
 }
 
 impl Recorder {
     /// The stream whose work is recorded. It and its clones refuse work once the capture has ended.
     pub fn stream(&self) -> &Stream {
-        &self.0.as_ref().expect("it has not ended").stream
+        &self.session.as_ref().expect("it has not ended").stream
     }
 
-    /// Ends the capture, and makes its graph ready to launch.
+    /// Ends the capture, and makes its graph ready to launch. It fails if nothing was recorded while the
+    /// stream that it began on was given work, which was then most likely meant for the graph.
     #[doc(alias = "cuStreamEndCapture", alias = "end_capture")]
     pub fn end(self) -> Result<Graph> {
-        let context = self.stream().context().clone();
-        self.finish()?.instantiate(&context)
+        let origin = self.stream().running().clone();
+        let has_run_work = origin.timeline().latest() > self.began_after;
+        let graph = self.finish()?.instantiate(origin.context())?;
+        if has_run_work && graph.node_count()? == 0 {
+            refuse!(
+                "nothing was recorded, and the work that was given to the stream itself has been run; \
+                 give it to the recorder's `stream()`"
+            );
+        }
+        Ok(graph)
     }
 
     pub(super) fn finish(mut self) -> Result<Recorded> {
         process::check_may_call()?;
         let stream = self.stream().clone();
-        let (template, recording) = self.0.take().expect("it has not ended").finish()?;
+        let (template, recording) = self.session.take().expect("it has not ended").finish()?;
         Ok(Recorded {
             template: template.expect("only a body has no graph of its own"),
             footprint: recording.uses.footprint,
@@ -72,7 +90,7 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        if let Some(session) = self.0.take() {
+        if let Some(session) = self.session.take() {
             process::clean_up(move || drop(session));
         }
     }

@@ -1,6 +1,7 @@
 //! Points in a stream's work, for timing and for ordering by hand.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::Duration;
 
 use cuda_sys::driver::{
@@ -21,6 +22,10 @@ pub struct Event {
     resource: Resource,
     owned: bool,
 }
+
+// A panic cannot leave one half changed.
+impl UnwindSafe for Event {}
+impl RefUnwindSafe for Event {}
 
 struct Created(Handle<CUevent_st>);
 

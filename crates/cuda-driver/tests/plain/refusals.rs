@@ -8,7 +8,7 @@ use cuda_driver::{
 use cuda_sys::driver::CUdevice_attribute as Attribute;
 use test_support::{Outcome, TestDriver, register};
 
-use crate::fixture::{Fixture, assert_fails};
+use crate::fixture::{Fixture, assert_fails, assert_nothing_is_left};
 
 fn operations_on_values_are_checked() -> Outcome {
     let gpu = Fixture::new()?;
@@ -147,6 +147,29 @@ fn a_graph_takes_only_events_and_switches_only_nodes_that_it_can() -> Outcome {
     Ok(())
 }
 
+fn a_recorder_says_when_the_work_went_to_the_wrong_stream() -> Outcome {
+    {
+        let gpu = Fixture::new()?;
+        let [stream, ..] = &gpu.streams;
+        let mut x = stream.zeros::<u32>(1)?;
+        assert_eq!(stream.begin_capture()?.end()?.node_count()?, 0);
+        let recorder = stream.begin_capture()?;
+        stream.fill(&mut x, 1)?;
+        assert_fails(
+            recorder.end(),
+            InvalidArgument,
+            &["the recorder's `stream()`"],
+        );
+        let recorder = stream.begin_capture()?;
+        recorder.stream().fill(&mut x, 2)?;
+        drop(recorder);
+        gpu.context.between_captures("the test", || Ok(()))?;
+        assert_eq!(stream.download(&x)?, [1]);
+    }
+    assert_nothing_is_left();
+    Ok(())
+}
+
 #[cfg(unix)]
 fn sharing_needs_a_device_that_can() -> Outcome {
     let context = Context::new(0)?;
@@ -195,6 +218,7 @@ register!(needs: [TestDriver];
     operations_on_values_are_checked,
     l2_windows_and_overlapping_launches_are_checked,
     a_graph_takes_only_events_and_switches_only_nodes_that_it_can,
+    a_recorder_says_when_the_work_went_to_the_wrong_stream,
     a_link_is_described_in_its_direction,
 );
 #[cfg(unix)]
