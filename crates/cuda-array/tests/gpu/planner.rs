@@ -22,7 +22,7 @@ fn programs_of_rows_match_the_cpu() -> Outcome {
     Ok(programs::rows::check(
         &device,
         programs::rows::LARGE,
-        0..24,
+        0..26,
     )?)
 }
 

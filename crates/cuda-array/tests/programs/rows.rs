@@ -38,6 +38,7 @@ pub(crate) const LARGE: &[Case] = &[
     (&[11, 50, 128], &[0, 2]),
     (&[264, 260], &[0, 1]),
     (&[70_003], &[0]),
+    (&[200, 250], &[0, 1]),
 ];
 
 /// Draws one program. Two of these with one seed draw the same.

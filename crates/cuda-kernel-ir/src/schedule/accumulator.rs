@@ -32,7 +32,12 @@ impl Accumulator {
             .collect()
     }
 
-    fn new(kernel: &FusedKernel, number: usize, output: Output, width: usize) -> Option<Self> {
+    pub(super) fn new(
+        kernel: &FusedKernel,
+        number: usize,
+        output: Output,
+        width: usize,
+    ) -> Option<Self> {
         Some(Self {
             number,
             output,

@@ -21,6 +21,8 @@ pub(crate) const NARROW: u64 = (1 << 31) - (1 << 20);
 
 pub(super) struct Analysis<'a> {
     pub(super) kernel: &'a FusedKernel,
+    /// The kernel as a later entry of the same pass finds it: without its [prologue](super::prologue).
+    pub(super) continued: &'a FusedKernel,
     pub(super) callees: &'a [Named],
     pub(super) profile: &'a Profile,
     pub(super) ranges: Ranges,
@@ -121,6 +123,7 @@ impl<'a> Analysis<'a> {
         }
         Self {
             kernel,
+            continued: kernel,
             callees,
             profile,
             ranges,

@@ -86,40 +86,77 @@ pub(super) fn gather_result(writer: &mut Writer<'_>, teams: &Teams, accumulators
 
 /// Leaves each team's result with every member, bit for bit the same.
 pub(super) fn share_result(writer: &mut Writer<'_>, teams: &Teams, accumulators: &[&Accumulator]) {
-    if accumulators.is_empty() {
-        return;
-    }
     let [thread, member, team] = ["thread", "member", "team"].map(index);
-    let combining = Combining::of(writer.analysis, teams.columns, teams.threads);
-    let slots = combining.slots(teams.threads);
-    let publish = |writer: &mut Writer<'_>, is_first: Expr, own: Expr, taken: Expr| {
-        writer.when(is_first, |writer| {
-            (accumulators.iter()).for_each(|one| one.give(writer, &own, slots));
-        });
-        writer.barrier();
-        (accumulators.iter()).for_each(|one| one.adopt(writer, &taken, slots));
-    };
-    if combining == Combining::Tree {
-        gather_result(writer, teams, accumulators);
-        let first = if teams.columns {
-            index("own")
-        } else {
-            &thread - &member
-        };
-        return publish(writer, member.equals(0), thread, first);
+    match Combining::of(writer.analysis, teams.columns, teams.threads) {
+        _ if accumulators.is_empty() => {}
+        Combining::Warps => {
+            share_among_warps(writer, [&team, &member], teams.threads, accumulators)
+        }
+        Combining::Tree => {
+            gather_result(writer, teams, accumulators);
+            let first = if teams.columns {
+                index("own")
+            } else {
+                &thread - &member
+            };
+            publish(
+                writer,
+                member.equals(0),
+                [&thread, &first],
+                teams.threads,
+                accumulators,
+            );
+        }
     }
+}
 
-    let span = team.lt(WARP).select(team.clone(), WARP);
-    within_warp(writer, &span, accumulators);
+/// [`share_result`] by shuffles, given the size of a team and the thread's rank in it.
+pub(super) fn share_among_warps(
+    writer: &mut Writer<'_>,
+    [team, member]: [&Expr; 2],
+    threads: usize,
+    accumulators: &[&Accumulator],
+) {
+    let (thread, slots) = (index("thread"), Combining::Warps.slots(threads));
+    within_warp(
+        writer,
+        &team.lt(WARP).select(team.clone(), WARP),
+        accumulators,
+    );
     accumulators
         .iter()
         .for_each(|one| one.declare_shared(writer, slots));
     writer.when(team.gt(WARP), |writer| {
         let warps = writer.define("warps", team / WARP);
         let taken = (&thread - member) / WARP + (&thread & (&warps - 1));
-        publish(writer, (&thread % WARP).equals(0), &thread / WARP, taken);
+        publish(
+            writer,
+            (&thread % WARP).equals(0),
+            [&(&thread / WARP), &taken],
+            slots,
+            accumulators,
+        );
         within_warp(writer, &warps, accumulators);
     });
+}
+
+/// Each thread that `gives` puts its totals in the slot `own`, and then every thread adopts `taken`.
+fn publish(
+    writer: &mut Writer<'_>,
+    gives: Expr,
+    [own, taken]: [&Expr; 2],
+    slots: usize,
+    accumulators: &[&Accumulator],
+) {
+    writer.when(gives, |writer| {
+        accumulators
+            .iter()
+            .for_each(|one| one.give(writer, own, slots))
+    });
+    writer.barrier();
+    accumulators
+        .iter()
+        .for_each(|one| one.adopt(writer, taken, slots));
 }
 
 /// Gives each `span` neighbouring threads the result of their totals. Partners can differ in the

@@ -1,14 +1,18 @@
 //! The entries of one kernel as they are added, and the buffers that they share.
 
+use std::convert::identity;
+
 use super::analysis::Analysis;
 use super::arguments::Grid;
+use super::combine::Combining;
+use super::prologue::Prologue;
 use super::rows::Rows;
 use super::stencil::Stencil;
 use super::teams::orient;
 use super::writer::Writer;
 use super::{map, reduce};
 use crate::error::{Result, unsupported};
-use crate::fused::{Abilities, FusedKernel, Pass, Passes, Stages};
+use crate::fused::{Abilities, Pass, Passes, Stages};
 use crate::launch::{Argument, Buffer, Launch};
 use crate::thread::Function;
 
@@ -24,6 +28,15 @@ const NAMES: &[[&str; 2]] =
 /// The instructions that a GPU runs in the time that it moves one byte.
 const BYTE_WEIGHT: usize = 10;
 
+/// Says what each buffer of an entry or of a pass is to the whole kernel.
+type Outer<'a> = &'a dyn Fn(Buffer) -> Buffer;
+
+/// What combines the totals that a pass's groups have left in the scratch from `first` on.
+struct Second {
+    pass: Pass,
+    first: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Entries {
     pub(super) list: Vec<(Function, Launch)>,
@@ -35,7 +48,9 @@ impl Entries {
     pub(super) fn of(analysis: &Analysis<'_>) -> Result<Self> {
         let (kernel, mut entries) = (analysis.kernel, Self::default());
         if kernel.structure.staging.is_none() {
-            entries.add_pass(analysis, NAMES[0], &|buffer| buffer)?;
+            if let Some(second) = entries.add_first(analysis, NAMES[0][0], &identity, None)? {
+                entries.add_second(analysis, NAMES[0][1], &identity, second)?;
+            }
             return Ok(entries);
         }
         let stages = Stages::of(kernel);
@@ -49,7 +64,8 @@ impl Entries {
         if (stages.depth > 1 || outputs.any(|output| output.per_point && returns(output.value)))
             && let Some(rows) = Rows::fit(analysis, &stages)
         {
-            entries.add(analysis, NAMES[0][0], &|buffer| buffer, |writer| {
+            entries.add(analysis, NAMES[0][0], &identity, |writer| {
+                writer.define_uniform_values();
                 rows.write(writer)
             })?;
             entries.list[0].0.residents = rows.residents;
@@ -69,27 +85,58 @@ impl Entries {
             )));
         }
         entries.scratch = scratch;
-        for (pass, &names) in passes.iter().zip(NAMES) {
+        // A prologue needs shuffles, and a little shared memory that a transposing tile may not leave.
+        let may_defer = mixed
+            && Combining::of(analysis, false, analysis.profile.group_size) == Combining::Warps;
+        let mut open: Option<(&Pass, Second)> = None;
+        for (number, (pass, &names)) in passes.iter().zip(NAMES).enumerate() {
             let own = analysis.of_part(&pass.kernel);
-            entries.add_pass(&own, names, &|buffer| in_whole(pass, buffer))?;
+            if let Some((earlier, second)) = open.take() {
+                let prologue =
+                    Prologue::of(earlier, (second.first, second.pass.kernel.points()), pass);
+                if let Some(prologue) = prologue.filter(|_| may_defer)
+                    && let Some(second) = entries.add_with(&own, names[0], &prologue)
+                {
+                    open = second.map(|second| (pass, second));
+                    continue;
+                }
+                entries.add_second(
+                    analysis,
+                    NAMES[number - 1][1],
+                    &|buffer| in_whole(earlier, buffer),
+                    second,
+                )?;
+            }
+            let second =
+                entries.add_first(&own, names[0], &|buffer| in_whole(pass, buffer), None)?;
+            open = second.map(|second| (pass, second));
+        }
+        if let Some((last, second)) = open {
+            entries.add_second(
+                analysis,
+                NAMES[passes.len() - 1][1],
+                &|buffer| in_whole(last, buffer),
+                second,
+            )?;
         }
         Ok(entries)
     }
 
-    /// Adds the one or two entries of a kernel whose reductions, if any, wait for no others.
-    fn add_pass(
+    /// Adds the first entry of a pass whose reductions, if any, wait for no others.
+    fn add_first(
         &mut self,
         analysis: &Analysis<'_>,
-        names: [&'static str; 2],
-        outer: &dyn Fn(Buffer) -> Buffer,
-    ) -> Result<()> {
+        name: &'static str,
+        outer: Outer<'_>,
+        prologue: Option<&Prologue>,
+    ) -> Result<Option<Second>> {
         let (first, mut second) = (self.scratch.len(), None);
-        let outer = |buffer| match buffer {
-            Buffer::Scratch(number) => Buffer::Scratch(first + number),
-            other => outer(other),
-        };
         let mut add = |stencil: Option<&Stencil>| {
-            self.add(analysis, names[0], &outer, |writer| {
+            self.add(analysis, name, &with_scratch(outer, first), |writer| {
+                match prologue {
+                    Some(prologue) => prologue.write(writer),
+                    None => writer.define_uniform_values(),
+                }
                 let grid;
                 (grid, second) = match (stencil, analysis.kernel.structure.reduced_axes) {
                     (Some(stencil), _) => stencil.write(writer),
@@ -104,29 +151,62 @@ impl Entries {
         if stencil.is_none_or(|stencil| add(Some(&stencil)).is_err()) {
             add(None)?;
         }
-        let Some(pass) = second else { return Ok(()) };
-        let kernel: &FusedKernel = &pass.kernel;
-        for (element, buffer) in kernel.structure.inputs.iter().zip(&pass.inputs) {
-            if let Buffer::Scratch(_) = buffer {
-                self.scratch.push(element.size() as u64 * kernel.points());
+        Ok(second.map(|pass: Pass| {
+            for (element, buffer) in pass.kernel.structure.inputs.iter().zip(&pass.inputs) {
+                if let Buffer::Scratch(_) = buffer {
+                    self.scratch
+                        .push(element.size() as u64 * pass.kernel.points());
+                }
             }
+            Second { pass, first }
+        }))
+    }
+
+    /// [`add_first`](Self::add_first) with a prologue. It adds nothing unless that fits and pays.
+    fn add_with(
+        &mut self,
+        analysis: &Analysis<'_>,
+        name: &'static str,
+        prologue: &Prologue,
+    ) -> Option<Option<Second>> {
+        let (scratch, outer) = (self.scratch.len(), |buffer| {
+            in_whole(&prologue.pass, buffer)
+        });
+        let second = self
+            .add_first(&prologue.analysis(analysis), name, &outer, Some(prologue))
+            .ok()?;
+        let (_, launch) = self.list.last()?;
+        if launch.threads() == analysis.profile.group_size && prologue.pays(launch.groups[0].into())
+        {
+            return Some(second);
         }
-        let outer = |buffer| outer(in_whole(&pass, buffer));
-        self.add(&analysis.of_part(kernel), names[1], &outer, |writer| {
+        self.list.pop();
+        self.scratch.truncate(scratch);
+        None
+    }
+
+    fn add_second(
+        &mut self,
+        analysis: &Analysis<'_>,
+        name: &'static str,
+        outer: Outer<'_>,
+        Second { pass, first }: Second,
+    ) -> Result<()> {
+        let outer = |buffer| with_scratch(outer, first)(in_whole(&pass, buffer));
+        self.add(&analysis.of_part(&pass.kernel), name, &outer, |writer| {
+            writer.define_uniform_values();
             reduce::write(writer, false).0
         })
     }
 
-    /// `outer` says what each of the entry's buffers is to the whole kernel.
     fn add(
         &mut self,
         analysis: &Analysis<'_>,
         name: &'static str,
-        outer: &dyn Fn(Buffer) -> Buffer,
+        outer: Outer<'_>,
         write: impl FnOnce(&mut Writer<'_>) -> Grid,
     ) -> Result<()> {
         let mut writer = Writer::new(analysis, Buffer::Input);
-        writer.define_uniform_values();
         let grid = write(&mut writer);
         let (function, mut launch) = writer.finish(name, grid)?;
         for argument in &mut launch.arguments {
@@ -136,6 +216,14 @@ impl Entries {
         }
         self.list.push((function, launch));
         Ok(())
+    }
+}
+
+/// The same as `outer`, for a pass whose own scratch starts at `first`.
+fn with_scratch(outer: Outer<'_>, first: usize) -> impl Fn(Buffer) -> Buffer {
+    move |buffer| match buffer {
+        Buffer::Scratch(number) => Buffer::Scratch(first + number),
+        other => outer(other),
     }
 }
 

@@ -28,7 +28,7 @@
 //!
 //! Each module uses only those before it: `analysis`, `arguments`, `writer`, `indexes`, `sample`,
 //! `calls`, `accumulator`, `values`, `items`; then `tile` and `map`, or `teams`, `combine`, `reduce`
-//! and `rows`, or `interior`, `window`, `pairs` and `stencil`; and last `entries`, which chooses among them.
+//! and `rows`, or `interior`, `window`, `pairs` and `stencil`; then `prologue`, and last `entries`, which chooses among them.
 
 mod accumulator;
 mod analysis;
@@ -42,6 +42,7 @@ mod items;
 mod map;
 mod pairs;
 mod piece;
+mod prologue;
 mod reduce;
 mod rows;
 mod sample;

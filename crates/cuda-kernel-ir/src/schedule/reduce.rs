@@ -38,7 +38,8 @@ pub(super) fn write(writer: &mut Writer<'_>, may_cut: bool) -> (Grid, Option<Pas
         groups: teams.tiles * teams.chunks,
         threads: teams.threads,
     };
-    let second = (teams.chunks > 1).then(|| second_round(writer.kernel, &teams, &accumulators));
+    let second =
+        (teams.chunks > 1).then(|| second_round(writer.analysis.continued, &teams, &accumulators));
     (grid, second)
 }
 
@@ -82,7 +83,7 @@ pub(super) fn combine_groups(
         accumulators,
         Items::of_one_run(1, teams.axis(), Vec::new()),
     );
-    (teams.chunks > 1).then(|| second_round(writer.kernel, &teams, accumulators))
+    (teams.chunks > 1).then(|| second_round(writer.analysis.continued, &teams, accumulators))
 }
 
 /// Defines the thread's first result `k`, its rank `member` in its team, and its `chunk`.
