@@ -16,6 +16,8 @@ use std::fmt;
 
 use self::engine::Engine;
 pub use self::state::LoopState;
+#[cfg(feature = "linalg")]
+pub(crate) use self::state::evaluated;
 use self::state::parts_of;
 use self::trace::{NESTED, Trace, whole};
 use crate::error::{Error, Result, require};

@@ -23,6 +23,12 @@ pub(super) fn parts_of(state: &dyn Parts) -> Vec<Expr> {
     parts
 }
 
+/// `state`, with all its arrays evaluated together.
+#[cfg(feature = "linalg")]
+pub(crate) fn evaluated<S: LoopState>(state: S) -> crate::Result<S> {
+    crate::planner::evaluate(&Vec::from_iter(&parts_of(&state))).map(|()| state)
+}
+
 impl<T> LoopState for Array<T> {}
 
 impl<T> Parts for Array<T> {

@@ -26,6 +26,9 @@ use crate::{Array, Result};
 #[doc(alias = "LinearOperator")]
 pub trait Operator<T> {
     /// The product with `x`. It may stay lazy, and should not wait for the device.
+    ///
+    /// It must be the same function of `x` each time, since a method may trace it once for many steps, as
+    /// a [`Loop`](crate::Loop) does. One that needs the elements of `x` is called at each step instead.
     fn apply(&self, x: &Array<T>) -> Result<Array<T>>;
 }
 
