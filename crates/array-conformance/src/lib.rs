@@ -114,30 +114,31 @@ macro_rules! jobs_suite {
 #[macro_export]
 macro_rules! loops_suite {
     (needs: $needs:tt, $open:expr) => {
-        $crate::loops_suite!($needs, $open;
+        $crate::loops_suite!(@tests $needs, $open, [];
             element_wise_loops_match,
             loops_that_move_their_arrays_match,
             loops_with_updates_match,
             loops_with_routines_match,
-            loops_draw_what_plain_ones_do,
-            loops_stop_where_plain_ones_do
+            loops_draw_what_plain_ones_do
         );
+        // The sanitizer of CUDA 13.0 faults in any while node that holds an if node.
+        $crate::loops_suite!(@tests $needs, $open, [, heavy]; loops_stop_where_plain_ones_do);
     };
-    ($needs:tt, $open:expr; $($test:ident),*) => {$(
+    (@tests $needs:tt, $open:expr, $flags:tt; $($test:ident),*) => {$(
         fn $test() -> test_support::Outcome {
             Ok($crate::loops::$test(&$open)?)
         }
-        test_support::register!(needs: $needs; $test);
+        $crate::conformance_suite!(@register $needs, $flags, $test);
     )*};
 }
 
 /// Registers these checks of [`transforms`] for the device that `$open` gives.
 #[macro_export]
 macro_rules! transforms_suite {
-    ($needs:tt, $open:expr; $($test:ident),*) => {$(
+    (@tests $needs:tt, $open:expr, $flags:tt; $($test:ident),*) => {$(
         fn $test() -> test_support::Outcome {
             Ok($crate::transforms::$test(&$open)?)
         }
-        test_support::register!(needs: $needs; $test);
+        $crate::conformance_suite!(@register $needs, $flags, $test);
     )*};
 }

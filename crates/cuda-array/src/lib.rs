@@ -47,6 +47,7 @@ mod files;
 pub mod foreign;
 mod graph;
 mod host;
+mod key;
 #[cfg(feature = "linalg")]
 pub mod linalg;
 mod loops;

@@ -46,6 +46,10 @@ impl Launch {
     }
 }
 
+/// The number of a [parameter](Argument::Parameter) that is not the kernel's own. It is a `u32` that the launcher
+/// chooses: unless it is 0, the groups take their points from the last to the first.
+pub const IS_BACKWARD: usize = usize::MAX;
+
 /// What to pass for one argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Argument {

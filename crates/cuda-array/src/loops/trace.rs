@@ -116,7 +116,7 @@ impl Trace {
         while count > 1 {
             let last = (1..count).fold(next.clone(), |state, _| traced.substitute(&now, &state));
             let script = Script::new(&now, &last)?;
-            if script.len() <= single.len() {
+            if script.launches() <= single.launches() {
                 return Ok(Some((script, count)));
             }
             count = count * 2 / 3;

@@ -14,6 +14,7 @@ use super::draft::{Draft, Role, Visit};
 use super::frame::{Columns, Frame, Grain};
 use super::index::{Derived, Indexer, PlaceId, intern};
 use super::nodes::{Entry, NodeId};
+use super::reuse::Origins;
 use super::simplify;
 use crate::graph::Op;
 use crate::shape::Dims;
@@ -23,7 +24,7 @@ const MAPPED: &str = "every coordinate has a column";
 struct Emitter<'a> {
     nodes: &'a [Entry],
     kernel: FusedKernel,
-    inputs: SmallVec<[NodeId; 8]>,
+    origins: Origins,
     /// The number of the kernel's coordinates.
     width: usize,
     /// For each value, where its first user is or would be.
@@ -41,8 +42,8 @@ struct Emitter<'a> {
 
 type Key = (NodeId, Option<GuardId>, Form);
 type Values = SmallVec<[ValueId; 16]>;
-/// A kernel, and the node whose buffer is each of its inputs.
-type Emitted = (FusedKernel, SmallVec<[NodeId; 8]>);
+/// A kernel, and the nodes that its inputs and scalars come from.
+type Emitted = (FusedKernel, Origins);
 
 pub(super) fn kernel(nodes: &[Entry], draft: &Draft) -> Emitted {
     let mut emitter = Emitter::new(nodes, draft, draft.indexer.width());
@@ -128,7 +129,7 @@ impl<'a> Emitter<'a> {
         Self {
             nodes,
             kernel: FusedKernel::default(),
-            inputs: SmallVec::new(),
+            origins: Origins::default(),
             width,
             first_users: SmallVec::new(),
             known: Vec::new(),
@@ -189,7 +190,7 @@ impl<'a> Emitter<'a> {
         self.kernel.domain = domain;
         simplify::add_used_quotients(&mut self.kernel, quotients);
         self.kernel.shrink_domain();
-        (self.kernel, self.inputs)
+        (self.kernel, self.origins)
     }
 
     /// Adds an instruction, unless the kernel has it. Only one that follows the first user of each
@@ -221,6 +222,9 @@ impl<'a> Emitter<'a> {
         let Entry {
             expr, op, operands, ..
         } = &self.nodes[visit.node];
+        if matches!(visit.role, Role::Compute) && self.nodes[visit.node].scalar().is_some() {
+            (self.origins.scalars).push((self.kernel.parameters.len(), visit.node));
+        }
         let operation = match (&visit.role, op) {
             (Role::Forward, _) => return a,
             (Role::Load, _) => Operation::Load(Load {
@@ -297,14 +301,14 @@ impl<'a> Emitter<'a> {
     }
 
     fn input(&mut self, node: NodeId) -> usize {
-        let known = self.inputs.iter().position(|&input| input == node);
+        let known = self.origins.inputs.iter().position(|&input| input == node);
         known.unwrap_or_else(|| {
             self.kernel
                 .structure
                 .inputs
                 .push(self.nodes[node].expr.element.into());
-            self.inputs.push(node);
-            self.inputs.len() - 1
+            self.origins.inputs.push(node);
+            self.origins.inputs.len() - 1
         })
     }
 

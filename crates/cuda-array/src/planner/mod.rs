@@ -42,7 +42,8 @@
 //! 6. [`emit`] writes each draft or bundle out as a kernel, and [`transforms`] merges some into the
 //!    Fourier transforms beside them. [`execute`] runs the steps, or [`explain`] prints them.
 //!
-//! A small element-wise expression skips all of this: see [`direct`].
+//! A small element-wise expression skips all of this: see [`direct`]. A list that has come before skips from the
+//! second pass to its steps: see [`reuse`]. The step of a traced loop is planned once, as a [`script`].
 //!
 //! # An example
 //!
@@ -77,6 +78,7 @@ mod narrow;
 mod nodes;
 mod order;
 mod prepare;
+mod reuse;
 mod routine;
 mod schedule;
 mod script;

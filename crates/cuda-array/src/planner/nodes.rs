@@ -2,10 +2,11 @@
 //!
 //! It is a snapshot: another thread may evaluate a node meanwhile, and the plan stays right.
 
-use cuda_kernel_ir::UnaryOp;
+use cuda_kernel_ir::{Scalar, UnaryOp};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::step::Source;
 use crate::error::Result;
 use crate::graph::{Expr, Op};
 use crate::host::require_room;
@@ -75,6 +76,23 @@ impl Entry {
     pub(super) fn is_held(&self) -> bool {
         // One handle is this entry's.
         self.original.is_some() || self.expr.handles() > self.uses + 1
+    }
+
+    /// The number that reaches a kernel as a parameter, if the node is a constant or has a seed.
+    pub(super) fn scalar(&self) -> Option<Scalar> {
+        match self.op {
+            Some(Op::Constant(value)) => Some(value),
+            Some(Op::Random(_, seed)) if self.operands.is_empty() => Some(seed.into()),
+            _ => None,
+        }
+    }
+
+    /// Where a step finds the buffer of this node, which is number `id`.
+    pub(super) fn source(&self, id: NodeId) -> Source {
+        match (&self.op, self.expr.value()) {
+            (None, Some(storage)) => Source::Stored(storage.clone()),
+            _ => Source::Computed(id),
+        }
     }
 
     pub(super) fn is_light(&self) -> bool {

@@ -6,14 +6,15 @@ use super::agenda::{Agenda, Scheduled};
 use super::bundle::{Bundle, bundle};
 use super::narrow::Narrowing;
 use super::nodes::{self, Entry, NodeId};
+use super::reuse::{self, Lookup, Origins};
 use super::routine::Fate;
-use super::step::{Destination, Plan, Source, Step, Work};
+use super::step::{Destination, Plan, Step, Work};
 use super::{checkpoint, emit, order, schedule, simplify, transforms};
 use crate::error::Result;
 use crate::graph::Expr;
 
 /// What a plan is for.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub(super) enum Purpose {
     /// Every stored node keeps its buffer.
     Evaluate,
@@ -39,6 +40,22 @@ impl Purpose {
         }
     }
 
+    /// What becomes of the buffer that a step writes for a node.
+    pub(super) fn destination(self, nodes: &[Entry], id: NodeId) -> Destination {
+        let entry = &nodes[id];
+        let mut keepers = SmallVec::new();
+        if self.keeps(entry) {
+            keepers.push(entry.expr.clone());
+            keepers.extend(entry.original.clone());
+        }
+        Destination {
+            id: Some(id),
+            element: entry.expr.element,
+            len: entry.expr.len,
+            keepers,
+        }
+    }
+
     fn looks_ahead(self) -> bool {
         matches!(self, Self::Evaluate | Self::Explain | Self::Write)
     }
@@ -50,9 +67,20 @@ impl Purpose {
 
 /// The steps that compute `roots`, which have elements and are on one device.
 pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
-    let lone_root = matches!(purpose, Purpose::Write | Purpose::Capture);
     let mut nodes = order::with_few_live(nodes::collect(roots)?);
     let mut looks_ahead = purpose.looks_ahead() && checkpoint::choose(&mut nodes);
+    let key = match reuse::look_up(&nodes, purpose) {
+        Lookup::Found(saved) => {
+            let steps = saved.steps(&mut nodes, purpose);
+            if purpose.updates_history() {
+                checkpoint::record(&nodes, |_, entry| entry.stored && purpose.keeps(entry));
+            }
+            return Ok(complete(steps, &nodes, purpose, looks_ahead));
+        }
+        Lookup::Wanted(key) => Some(key),
+        Lookup::Unwanted => None,
+    };
+    let lone_root = matches!(purpose, Purpose::Write | Purpose::Capture);
     let mut agenda = schedule::schedule(nodes, lone_root)?;
 
     // Only a node that keeps its buffer can spare a later evaluation any work.
@@ -67,61 +95,47 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
             entry.stored && purpose.keeps(entry) && !narrowing.is_partial(id)
         });
     }
+    // Whether to compute parts depends on what earlier evaluations have spent.
+    let key = key.filter(|_| !narrowing.is_needed() && !narrowing.declined);
     if narrowing.is_needed() {
         let nodes = narrowing.rebuild(agenda.nodes)?;
         agenda = schedule::schedule(order::with_few_live(nodes), lone_root)?;
         bundles = bundle(&mut agenda, lone_root, keeps);
     }
 
-    let steps = bundles
-        .iter()
-        .map(|bundle| finish(&agenda, bundle, purpose));
-    let steps = transforms::fuse(steps.collect(), &agenda.nodes, purpose);
-    looks_ahead |= (steps.iter().flat_map(|step| &step.outputs)).any(|output| output.id.is_none());
-    Ok(Plan {
-        steps,
-        nodes: agenda.nodes.len(),
-        looks_ahead,
-    })
+    let steps = bundles.iter().map(|bundle| finish(&agenda, bundle, purpose));
+    let (steps, origins): (Vec<_>, Vec<_>) = steps.unzip();
+    if let Some(key) = key {
+        reuse::save(key, &agenda.nodes, &steps, origins);
+    }
+    Ok(complete(steps, &agenda.nodes, purpose, looks_ahead))
 }
 
-fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> Step {
+fn complete(steps: Vec<Step>, nodes: &[Entry], purpose: Purpose, mut looks_ahead: bool) -> Plan {
+    let steps = transforms::fuse(steps, nodes, purpose);
+    looks_ahead |= (steps.iter().flat_map(|step| &step.outputs)).any(|output| output.id.is_none());
+    Plan {
+        steps,
+        nodes: nodes.len(),
+        looks_ahead,
+    }
+}
+
+fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> (Step, Origins) {
     let nodes = &agenda.nodes[..];
-    let source = |&id: &NodeId| match (&nodes[id].op, nodes[id].expr.value()) {
-        (None, Some(storage)) => Source::Stored(storage.clone()),
-        _ => Source::Computed(id),
-    };
-    let destination = |id: NodeId| {
-        let entry = &nodes[id];
-        let mut keepers = SmallVec::new();
-        if purpose.keeps(entry) {
-            keepers.push(entry.expr.clone());
-            keepers.extend(entry.original.clone());
-        }
-        Destination {
-            id: Some(id),
-            element: entry.expr.element,
-            len: entry.expr.len,
-            keepers,
-        }
-    };
-    match &agenda.steps[bundle.steps[0]] {
+    let destination = |id: NodeId| purpose.destination(nodes, id);
+    let (work, origins, outputs, is_alias) = match &agenda.steps[bundle.steps[0]] {
         Scheduled::Draft(draft) => {
-            let (kernel, inputs) = match (&bundle.frame, bundle.steps.len()) {
-                (Some(frame), 2..) => {
-                    emit::staged(nodes, &Vec::from_iter(bundle.drafts(agenda)), frame)
-                }
+            let (kernel, origins) = match (&bundle.frame, bundle.steps.len()) {
+                (Some(frame), 2..) => emit::staged(nodes, &Vec::from_iter(bundle.drafts(agenda)), frame),
                 _ => emit::kernel(nodes, draft),
             };
             let outputs = bundle.drafts(agenda).flat_map(|draft| &draft.outputs);
             let outputs = outputs.filter(|output| nodes[output.0].stored);
-            Step {
-                is_alias: simplify::is_plain_copy(&kernel)
-                    && nodes[inputs[0]].expr.len == draft.points,
-                work: Work::Kernel(kernel),
-                inputs: inputs.iter().map(source).collect(),
-                outputs: outputs.map(|output| destination(output.0)).collect(),
-            }
+            let is_alias = simplify::is_plain_copy(&kernel)
+                && nodes[origins.inputs[0]].expr.len == draft.points;
+            let outputs = outputs.map(|output| destination(output.0)).collect();
+            (Work::Kernel(kernel), origins, outputs, is_alias)
         }
         Scheduled::Routine(routine) => {
             let look_ahead = matches!(purpose, Purpose::Evaluate | Purpose::Explain);
@@ -135,12 +149,18 @@ fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> Step {
                     keepers: smallvec![expr],
                 },
             });
-            Step {
-                work: Work::Routine(call),
-                inputs: (routine.inputs.iter().map(|input| source(&input.node))).collect(),
-                outputs: outputs.collect(),
-                is_alias: false,
-            }
+            let origins = Origins {
+                inputs: routine.inputs.iter().map(|input| input.node).collect(),
+                ..Origins::default()
+            };
+            (Work::Routine(call), origins, outputs.collect(), false)
         }
-    }
+    };
+    let step = Step {
+        work,
+        inputs: origins.inputs.iter().map(|&id| nodes[id].source(id)).collect(),
+        outputs,
+        is_alias,
+    };
+    (step, origins)
 }

@@ -6,6 +6,7 @@
 use std::mem;
 
 use cuda_kernel_ir::ScalarType;
+use cuda_kernel_ir::fused::Operation;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -15,6 +16,9 @@ use crate::backend::{Backend, Storage};
 use crate::error::Result;
 use crate::graph::{Expr, Traced};
 use crate::routines::Update;
+
+/// A kernel with fewer points than this finds all its inputs in a GPU's cache, whichever way it goes.
+const TURNING_POINTS: u64 = 1 << 20;
 
 /// The type and the number of a buffer's elements.
 pub(crate) type Size = (ScalarType, usize);
@@ -133,7 +137,12 @@ impl Script {
         let pending = next
             .iter()
             .filter(|root| !roots.contains_key(&root.address()));
-        let plan = plan(&pending.collect::<Vec<_>>(), Purpose::Trace)?;
+        let mut plan = plan(&pending.collect::<Vec<_>>(), Purpose::Trace)?;
+        for step in &mut plan.steps {
+            if let Work::Kernel(kernel) = &mut step.work {
+                kernel.structure.turns = kernel.points() >= TURNING_POINTS;
+            }
+        }
         let run = plan.steps.iter().filter(|step| !step.is_alias);
         backend.compile_ahead(&mut run.map(|step| &step.work));
 
@@ -259,9 +268,17 @@ impl Script {
         Ok(())
     }
 
-    /// The number of kernels and routines in a step.
-    pub(crate) fn len(&self) -> usize {
-        self.actions.len()
+    /// Roughly how many launches a step takes on a GPU, where a reduction often takes two.
+    pub(crate) fn launches(&self) -> usize {
+        let each = self.actions.iter().map(|action| match &action.work {
+            Work::Kernel(kernel) => {
+                let operations = kernel.structure.instructions.iter().map(|it| &it.operation);
+                let staged = operations.filter(|it| matches!(it, Operation::Reduce(..)));
+                1 + usize::from(kernel.structure.reduced_axes > 0) + staged.count()
+            }
+            Work::Routine(_) => 1,
+        });
+        each.sum()
     }
 
     /// The size of each part of the state.

@@ -17,6 +17,7 @@ mod planner;
 #[path = "../programs/mod.rs"]
 mod programs;
 mod stencils;
+mod tracing;
 
 fn main() {
     test_support::main()

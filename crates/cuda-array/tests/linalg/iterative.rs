@@ -112,6 +112,13 @@ pub(crate) fn solutions_reach_the_tolerance<T: Field>(
             let helped =
                 solve(Iteration::new().preconditioner(|r: &Array<T>| r.try_div(&diagonal)))?;
 
+            let reading = |r: &Array<T>| Array::from_slice(device, [LEN], &r.to_vec()?)?.try_div(&diagonal);
+            let untraced = solve(Iteration::new().preconditioner(reading))?;
+
+            report.holds(
+                "an operator that reads takes other steps",
+                untraced.steps().abs_diff(helped.steps()) <= 1,
+            );
             report.holds(
                 format_args!("progress at {seen:?}"),
                 seen.iter().copied().eq(0..=closely.steps()),

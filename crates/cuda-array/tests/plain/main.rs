@@ -28,6 +28,7 @@ mod parts;
 mod programs;
 mod ranges;
 mod rows;
+mod reuse;
 mod tally;
 mod tracing;
 

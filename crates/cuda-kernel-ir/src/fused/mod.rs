@@ -90,6 +90,8 @@ pub struct Structure {
     /// Present if the reductions are [instructions](Operation::Reduce). Then no output has one, and
     /// each has an element either for each result or [for each point](Output::per_point).
     pub staging: Option<Box<Staging>>,
+    /// Whether its CUDA launches take [`IS_BACKWARD`](crate::launch::IS_BACKWARD).
+    pub turns: bool,
 }
 
 impl FusedKernel {

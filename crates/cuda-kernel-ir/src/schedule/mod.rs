@@ -49,6 +49,7 @@ mod sample;
 mod stencil;
 mod teams;
 mod tile;
+mod turn;
 mod values;
 mod window;
 mod writer;
@@ -62,7 +63,7 @@ use crate::error::{Result, unsupported};
 use crate::fused::FusedKernel;
 use crate::launch::Launch;
 use crate::thread::Unit;
-use crate::{Profile, ScalarType};
+use crate::{Dialect, Profile, ScalarType};
 
 /// The entries that compute a kernel, and how to run them.
 #[derive(Debug)]
@@ -97,9 +98,13 @@ pub fn schedule(kernel: &FusedKernel, profile: &Profile) -> Result<Scheduled> {
     let index = analysis.index_type();
     let called = callees.into_iter().map(|callee| callee.function);
     let functions = called.chain(entries).collect();
-    Ok(Scheduled {
+    let mut scheduled = Scheduled {
         unit: Unit { index, functions },
         launches,
         scratch,
-    })
+    };
+    if kernel.structure.turns && profile.dialect == Dialect::Cuda {
+        turn::add(&mut scheduled);
+    }
+    Ok(scheduled)
 }

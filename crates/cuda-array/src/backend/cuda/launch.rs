@@ -1,5 +1,7 @@
 //! Compiles and launches fused kernels and jobs.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use cuda_driver::{ArgumentList, DeviceSliceMut, Dynamic, LaunchConfig};
 use cuda_kernel_ir::fused::FusedKernel;
 use cuda_kernel_ir::jobs::Job;
@@ -91,6 +93,12 @@ impl Cuda {
                     Argument::Buffer(launch::Buffer::Input(number), access) => {
                         assert_eq!(access, Access::Read, "an input is shared");
                         arguments.read(inputs[number].get::<Buffer>().memory());
+                        continue;
+                    }
+                    Argument::Parameter(launch::IS_BACKWARD) => {
+                        let is_long = u64::from(launch.groups[0]) > self.shared.profile.compute_units;
+                        let turns = &self.shared.is_backward;
+                        arguments.value(u32::from(is_long && turns.fetch_not(Relaxed) && std::env::var("NO_TURN").is_err()));
                         continue;
                     }
                     Argument::Parameter(number) => {

@@ -16,6 +16,7 @@ mod routines;
 mod transforms;
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use cuda_blas::Blas;
@@ -60,6 +61,8 @@ struct Shared {
     #[cfg(feature = "linalg")]
     solver: OnceLock<cuda_solver::Solver>,
     spares: Arc<Spares>,
+    /// Which way the next long launch goes, of those that can turn.
+    is_backward: AtomicBool,
 }
 
 /// The device with this ordinal, on a stream of its own.
@@ -134,6 +137,7 @@ impl Shared {
             #[cfg(feature = "linalg")]
             solver: OnceLock::new(),
             spares: Arc::default(),
+            is_backward: AtomicBool::new(false),
         })
     }
 }

@@ -4,7 +4,7 @@
 //! offsets is scheduled again, which takes microseconds, and is printed and compiled only if its
 //! thread form is new.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use cuda_kernel_ir::fused::FusedKernel;
@@ -14,6 +14,7 @@ use cuda_kernel_ir::{Profile, Scheduled};
 use managed_cuda_lru::{Lru, Size};
 
 use crate::error::{Error, Result};
+use crate::key::Key;
 
 /// What each of the two steps may keep alive.
 const LIMIT: Size = Size {
@@ -165,40 +166,7 @@ impl<F: Clone> KernelCache<F> {
     }
 }
 
-/// The bytes that hashing feeds to a hasher, which differ for unequal values.
-pub(crate) struct Key {
-    /// What came before `latest`. A small kernel has nothing here, and so allocates nothing.
-    earlier: Vec<u8>,
-    latest: [u8; 256],
-    len: usize,
-}
-
-impl Default for Key {
-    fn default() -> Self {
-        Self {
-            earlier: Vec::new(),
-            latest: [0; 256],
-            len: 0,
-        }
-    }
-}
-
 impl Key {
-    fn bytes(&mut self) -> &[u8] {
-        if self.earlier.is_empty() {
-            return &self.latest[..self.len];
-        }
-        self.spill(&[]);
-        &self.earlier
-    }
-
-    #[cold]
-    fn spill(&mut self, more: &[u8]) {
-        self.earlier.extend_from_slice(&self.latest[..self.len]);
-        self.earlier.extend_from_slice(more);
-        self.len = 0;
-    }
-
     /// Adds all of a kernel but the values of its scalars.
     pub(super) fn describe(&mut self, kernel: &FusedKernel, profile: &Profile) {
         let FusedKernel {
@@ -227,70 +195,11 @@ impl Key {
     }
 }
 
-impl Hasher for Key {
-    #[inline(always)]
-    fn write(&mut self, bytes: &[u8]) {
-        let end = self.len + bytes.len();
-        match self.latest.get_mut(self.len..end) {
-            Some(room) => {
-                room.copy_from_slice(bytes);
-                self.len = end;
-            }
-            None => self.spill(bytes),
-        }
-    }
-
-    /// Lengths and discriminants are mostly tiny, and a short key is quick to look up.
-    #[inline(always)]
-    fn write_usize(&mut self, number: usize) {
-        self.write_u8(number.min(255) as u8);
-        if number >= 255 {
-            self.write(&number.to_ne_bytes());
-        }
-    }
-
-    #[inline(always)]
-    fn write_isize(&mut self, number: isize) {
-        self.write_usize(number as usize);
-    }
-
-    #[inline(always)]
-    fn write_u8(&mut self, number: u8) {
-        match self.latest.get_mut(self.len) {
-            Some(room) => (*room, self.len) = (number, self.len + 1),
-            None => self.spill(&[number]),
-        }
-    }
-
-    #[inline]
-    fn write_u16(&mut self, number: u16) {
-        self.write_usize(number.into());
-    }
-
-    fn finish(&self) -> u64 {
-        (self.earlier.iter().chain(&self.latest[..self.len]))
-            .fold(0, |hash, &byte| hash.rotate_left(5) ^ u64::from(byte))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use cuda_kernel_ir::fused::Output;
 
     use super::*;
-
-    #[test]
-    fn a_key_keeps_every_byte_in_order() {
-        let bytes = Vec::from_iter((0..1000).map(|index| (index % 251) as u8));
-        for piece in [1, 7, 256, 300] {
-            let mut key = Key::default();
-            for some in bytes.chunks(piece) {
-                key.write_u8(some[0]);
-                key.write(&some[1..]);
-            }
-            assert_eq!(key.bytes(), bytes);
-        }
-    }
 
     #[test]
     fn new_scalars_and_lengths_compile_nothing() -> Result<()> {

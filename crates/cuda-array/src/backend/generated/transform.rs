@@ -5,7 +5,8 @@ use std::hash::Hash;
 use cuda_kernel_ir::fft::Transform;
 use cuda_kernel_ir::{Profile, Scheduled};
 
-use super::cache::{Key, Schedulable};
+use super::cache::Schedulable;
+use crate::key::Key;
 use crate::error::{Error, Result};
 
 impl Schedulable for Transform {

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::planner::Script;
 
 /// A graph has about this many kernels. More would launch with fewer gaps, but take longer to record.
-const ACTIONS: usize = 16;
+const LAUNCHES: usize = 16;
 /// Kernels that write this much on average take so long that a graph would only cost memory.
 const LONG_BYTES: usize = 256 << 20;
 
@@ -35,8 +35,8 @@ pub(super) struct Steps {
 
 impl Steps {
     pub(super) fn new(script: &Script, stops: bool) -> Option<Self> {
-        let actions = script.len().max(1);
-        if script.written_bytes() / actions >= LONG_BYTES {
+        let launches = script.launches().max(1);
+        if script.written_bytes() / launches >= LONG_BYTES {
             return None;
         }
         let parts = script.parts().len();
@@ -50,7 +50,7 @@ impl Steps {
             homes - 1
         });
         Some(Self {
-            count: (!stops).then(|| ACTIONS.div_ceil(actions).next_multiple_of(2)),
+            count: (!stops).then(|| LAUNCHES.div_ceil(launches).next_multiple_of(2)),
             sets: [(0..parts).collect(), between.collect()],
             recorded: None,
         })
