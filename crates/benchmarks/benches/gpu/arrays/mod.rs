@@ -3,12 +3,14 @@
 mod convolution;
 mod growth;
 mod indexing;
+mod lengths;
 mod linalg;
 mod loops;
 mod opencl;
 mod pointwise;
 mod reductions;
 mod rows;
+mod transforms;
 mod views;
 mod windows;
 
@@ -18,12 +20,14 @@ use cuda_array::{Array, ArrayDevice, Complex, Element, Inexact};
 pub(crate) use self::convolution::{fftconvolve, fftconvolve_host};
 pub(crate) use self::growth::array_growth;
 pub(crate) use self::indexing::{bincount, compress, cumulative_sum, row_update, sort, take};
+pub(crate) use self::lengths::fft_lengths;
 pub(crate) use self::linalg::{dense, small_matmul, small_solve, sparse_cg};
 pub(crate) use self::loops::{cg_large, cg_small, ode_tiny};
 pub(crate) use self::opencl::opencl;
 pub(crate) use self::pointwise::{elementwise, tiny};
 pub(crate) use self::reductions::{dot, reduce};
 pub(crate) use self::rows::{layer_norm, softmax};
+pub(crate) use self::transforms::{circular, power_spectrum, row_filter};
 pub(crate) use self::views::{permute, rotate, stencil, transpose_add};
 pub(crate) use self::windows::{gaussian, median, stencil_u8};
 
@@ -62,6 +66,12 @@ values! {
     Complex<f32>: |z: Self| Wide::new(z.re.into(), z.im.into()), |device, shape, seed: u64| {
         Array::from_parts(&f32::random(device, shape, seed)?, &f32::random(device, shape, !seed)?)
     };
+}
+
+impl Value for Wide {
+    fn widen(self) -> Wide {
+        self
+    }
 }
 
 impl Value for i64 {
