@@ -82,6 +82,10 @@ const FURTHER: &[Case] = &[
         let spectrum = (x * 2.0).fft(-1)?;
         Ok(&spectrum * spectrum.flip(1)?)
     }),
+    ("a mean of powers", &[5, 40], 2, |x, h| {
+        let power = x.fft(-1)?.norm_sqr() * 0.5;
+        Ok((power * h.real()).mean(1)?.cast())
+    }),
     ("two spectra", &[40], 2, |x, _| {
         ((x * 2.0).fft(-1)? * x.conj().fft(-1)?).ifft(-1)
     }),

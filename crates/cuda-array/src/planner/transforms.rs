@@ -7,7 +7,8 @@
 
 use std::sync::Arc;
 
-use cuda_kernel_ir::fft::{Piece, Transform};
+use cuda_kernel_ir::ScalarType;
+use cuda_kernel_ir::fft::{Piece, Transform, narrowed};
 use cuda_kernel_ir::fused::FusedKernel;
 use smallvec::{SmallVec, smallvec};
 
@@ -53,11 +54,20 @@ struct Chain {
     transform: Transform,
     /// The steps that it replaces, in order, each with the input that comes from the one before.
     parts: SmallVec<[(usize, Option<usize>); 5]>,
+    /// The step that reads its result if that is [`narrowed`], that step's new kernel, and the type
+    /// that it now reads.
+    narrowed: Option<(usize, FusedKernel, ScalarType)>,
     /// The room that is left for arguments.
     spare_bytes: usize,
 }
 
 impl Chain {
+    /// The lines and the points that its last transform gives.
+    fn result_shape(&self) -> [usize; 2] {
+        let Transform { kinds, len, .. } = &self.transform;
+        [self.transform.lines(), kinds[kinds.len() - 1].points(*len)[1]]
+    }
+
     /// Adds a piece if there is room for its arguments, and for those of one that only copies.
     fn add(&mut self, piece: Piece) -> bool {
         let spare = self.spare_bytes.checked_sub(piece.parameter_bytes());
@@ -131,87 +141,99 @@ impl Merger<'_> {
     }
 
     /// All that can join the transform at `step`, unless that is none or the library should run it.
-    fn grow(&self, mut step: usize) -> Option<Chain> {
-        let ((mut fft, input), generator) = (self.transform(step)?, self.backend.fft_generator()?);
+    fn grow(&self, first: usize) -> Option<Chain> {
+        let (mut chain, mut step) = (self.start(first)?, first);
+        while let Some(next) = self.extend(&mut chain, step) {
+            step = next;
+        }
+        if chain.transform.pieces.len() == chain.transform.kinds.len() {
+            self.close(&mut chain, step)?;
+        }
+        let works = |part: &&(usize, _)| self.steps[part.0].as_ref().is_some_and(|it| !it.is_alias);
+        let is_bare = chain.parts.iter().filter(works).count() == 1 && chain.narrowed.is_none();
+        let may_leave = is_bare && self.transform(first)?.0.route == Route::Either;
+        (!(may_leave && self.backend.fft_generator()?.has_library())).then_some(chain)
+    }
+
+    /// The transform at `step`, with the kernel before it if that can join.
+    fn start(&self, step: usize) -> Option<Chain> {
+        let (fft, input) = self.transform(step)?;
         let [taken, _] = fft.kind.points(fft.last);
-        let (lines, complex) = (input.len() / taken, input.element.complex());
-        let copy = Piece::copy(input.element, input.len());
+        let shape = [input.len() / taken, taken];
         let mut chain = Chain {
             transform: Transform {
                 len: fft.last,
-                complex: complex.unwrap_or(input.element),
+                complex: input.element.complex().unwrap_or(input.element),
                 kinds: vec![fft.kind],
                 pieces: Vec::new(),
-                limits: generator.limits(),
+                limits: self.backend.fft_generator()?.limits(),
             },
             parts: SmallVec::new(),
+            narrowed: None,
             spare_bytes: self.backend.parameter_bytes(),
         };
-
         let writer = match self.steps[step].as_ref()?.inputs[0] {
             Source::Computed(node) => Some(self.links[node].writer),
             _ => None,
         };
         let writer = writer.filter(|&writer| self.passing(writer).is_some());
-        let before = writer.and_then(|it| Piece::before(self.kernel(it)?, [lines, taken]));
+        let before = writer.and_then(|writer| Piece::before(self.kernel(writer)?, shape));
         if before.is_some_and(|piece| chain.add(piece)) {
             chain.parts.extend([(writer?, None), (step, Some(0))]);
         } else {
-            chain
-                .transform
-                .pieces
-                .extend(Piece::before(&copy, [lines, taken]));
+            let copy = Piece::copy(input.element, input.len());
+            chain.transform.pieces.push(Piece::before(&copy, shape)?);
             chain.parts.push((step, None));
         }
+        Some(chain)
+    }
 
-        loop {
-            let shape = [lines, fft.kind.points(fft.last)[1]];
-            let after = self.next(step).and_then(|(reader, input)| {
-                Some((
-                    reader,
-                    input,
-                    Piece::after(self.kernel(reader)?, input, shape)?,
-                ))
-            });
-            let Some((reader, input, piece)) = after else {
-                break;
-            };
-            let following = self.next(reader).map(|next| next.0);
-            let following = following.and_then(|next| Some((next, self.transform(next)?.0)));
-            let joins = following.filter(|(_, next)| {
-                chain.transform.kinds.len() < MOST_ROUNDS
-                    && next.last == fft.last
-                    && next.kind.can_follow(fft.kind, fft.last)
-                    && piece.keeps_order()
-                    && self.kernel(reader).map(FusedKernel::output_len) == Some(lines * shape[1])
-            });
-            // Whichever transform takes a transposing kernel must hold several lines at once, which
-            // is easier with short ones. But what is cropped is best never stored.
-            let crops = self.kernel(reader)?.output_len() < lines * shape[1];
-            let suits_next = |(_, next): (usize, Fft)| core_len(next) <= core_len(fft) && !crops;
-            if (joins.is_none() && following.is_some_and(suits_next)) || !chain.add(piece) {
-                break;
-            }
-            chain.parts.push((reader, Some(input)));
-            let Some(next) = joins else {
-                break;
-            };
-            (step, fft) = next;
-            chain.parts.push((step, Some(0)));
-            chain.transform.kinds.push(fft.kind);
+    /// Adds the kernel after the chain's last transform, which is at `step`, if it can join. If a
+    /// further transform joins too, returns its step.
+    fn extend(&self, chain: &mut Chain, step: usize) -> Option<usize> {
+        let (fft, (reader, input)) = (self.transform(step)?.0, self.next(step)?);
+        let (kernel, shape) = (self.kernel(reader)?, chain.result_shape());
+        let piece = Piece::after(kernel, input, shape)?;
+        let is_whole = kernel.output_len() == shape[0] * shape[1];
+        let following = self.next(reader).map(|next| next.0);
+        let following = following.and_then(|next| Some((next, self.transform(next)?.0)));
+        let joins = following.filter(|(_, next)| {
+            chain.transform.kinds.len() < MOST_ROUNDS
+                && next.last == fft.last
+                && next.kind.can_follow(fft.kind, fft.last)
+                && is_whole
+                && piece.keeps_order()
+        });
+        // Whichever transform takes a transposing kernel must hold several lines at once, which is
+        // easier with short ones. But what is cropped is best never stored.
+        let suits_next = |(_, next): (usize, Fft)| is_whole && core_len(next) <= core_len(fft);
+        if (joins.is_none() && following.is_some_and(suits_next)) || !chain.add(piece) {
+            return None;
         }
+        chain.parts.push((reader, Some(input)));
+        let (step, fft) = joins?;
+        chain.parts.push((step, Some(0)));
+        chain.transform.kinds.push(fft.kind);
+        Some(step)
+    }
 
-        let Chain {
-            transform, parts, ..
-        } = &mut chain;
-        if transform.pieces.len() == transform.kinds.len() {
-            let output = &self.steps[step].as_ref()?.outputs[0];
-            let copy = Piece::copy(output.element, output.len);
-            (transform.pieces).extend(Piece::after(&copy, 0, [lines, output.len / lines]));
+    /// Stores the result of the chain's last transform, or as little of each element as is needed.
+    fn close(&self, chain: &mut Chain, step: usize) -> Option<()> {
+        let (output, shape) = (&self.steps[step].as_ref()?.outputs[0], chain.result_shape());
+        let halves = self.next(step).and_then(|(reader, input)| {
+            let [first, second] = narrowed(self.kernel(reader)?, input, output.len)?;
+            let element = second.structure.inputs[input].scalar_type();
+            Some((Piece::after(&first, 0, shape)?, (reader, second, element)))
+        });
+        if let Some((piece, rest)) = halves
+            && chain.add(piece)
+        {
+            chain.narrowed = Some(rest);
+            return Some(());
         }
-        let works = |part: &&(usize, _)| self.steps[part.0].as_ref().is_some_and(|it| !it.is_alias);
-        let is_bare = parts.iter().filter(works).count() == 1;
-        (!(is_bare && fft.route == Route::Either && generator.has_library())).then_some(chain)
+        let copy = Piece::copy(output.element, output.len);
+        chain.transform.pieces.push(Piece::after(&copy, 0, shape)?);
+        Some(())
     }
 
     fn replace(&mut self, chain: Chain) {
@@ -219,13 +241,19 @@ impl Merger<'_> {
         let &(last, _) = chain.parts.last().expect("a transform");
         for (number, given) in chain.parts {
             let step = self.steps[number].take().expect("a step joins once");
-            if number != last && transform(&step).is_some() && self.purpose.updates_history() {
-                let output = &step.outputs[0];
-                (output.keepers.iter()).for_each(|keeper| keeper.history.spend(1));
+            let is_lost = number != last || chain.narrowed.is_some();
+            if is_lost && transform(&step).is_some() && self.purpose.updates_history() {
+                (step.outputs[0].keepers.iter()).for_each(|keeper| keeper.history.spend(1));
             }
             let own = (0..).zip(step.inputs).filter(|(at, _)| Some(*at) != given);
             inputs.extend(own.map(|(_, source)| source));
             outputs = step.outputs;
+        }
+        if let Some((reader, kernel, element)) = chain.narrowed {
+            // The buffer goes by the node's number, but no longer holds its elements.
+            outputs[0].element = element;
+            outputs[0].keepers.clear();
+            self.steps[reader].as_mut().expect("a later step").work = Work::Kernel(kernel);
         }
         let wanted = outputs.iter().map(|output| Output {
             signature: Signature {

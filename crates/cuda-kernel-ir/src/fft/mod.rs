@@ -21,6 +21,7 @@
 
 mod arithmetic;
 mod layout;
+mod narrow;
 mod piece;
 mod stages;
 #[cfg(test)]
@@ -32,6 +33,7 @@ use rustc_hash::FxHashMap;
 
 use self::layout::Layout;
 pub use self::layout::{LARGEST_PRIME, Limits, is_smooth};
+pub use self::narrow::narrowed;
 pub use self::piece::Piece;
 use self::stages::{Bound, Lines};
 use crate::error::{Result, unsupported};

@@ -54,21 +54,8 @@ impl Piece {
     /// The piece that does `kernel`'s work where it reads each element of `input`, which is seen as
     /// `[lines, points]`. There is none if an element is read twice, or padding in its place.
     pub fn after(kernel: &FusedKernel, input: usize, shape: [usize; 2]) -> Option<Self> {
-        let mut address = None;
-        for instruction in &kernel.structure.instructions {
-            match instruction.operation {
-                Operation::Load(load) if load.input == input => {
-                    let form = &kernel.forms[load.address];
-                    if load.guard.is_some() || *address.get_or_insert(form) != form {
-                        return None;
-                    }
-                }
-                Operation::Sample(sample) if sample.input == input => return None,
-                Operation::Gather(gather) if gather.input as usize == input => return None,
-                _ => {}
-            }
-        }
-        let address = address.filter(|_| is_simple(kernel))?.clone();
+        let load = Self::only_load(kernel, input).filter(|_| is_simple(kernel))?;
+        let address = kernel.forms[load.address].clone();
         let (mut kernel, position, guard) = Rewrite::new(kernel, address).solve(shape)?;
         for instruction in &mut kernel.structure.instructions {
             if let Operation::Load(load) = &mut instruction.operation
@@ -79,6 +66,25 @@ impl Piece {
         }
         let given = Some(input);
         Some(Self { kernel, given })
+    }
+
+    /// How a kernel reads an input, if it always loads just one element of it at each point.
+    pub(super) fn only_load(kernel: &FusedKernel, input: usize) -> Option<Load> {
+        let mut first = None;
+        for instruction in &kernel.structure.instructions {
+            match instruction.operation {
+                Operation::Load(load) if load.input == input => {
+                    let address = first.get_or_insert(load).address;
+                    if load.guard.is_some() || kernel.forms[address] != kernel.forms[load.address] {
+                        return None;
+                    }
+                }
+                Operation::Sample(sample) if sample.input == input => return None,
+                Operation::Gather(gather) if gather.input as usize == input => return None,
+                _ => {}
+            }
+        }
+        first
     }
 
     /// Where a point's outputs are stored, and whether they are, for a piece after a transform.
