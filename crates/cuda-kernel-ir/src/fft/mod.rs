@@ -146,7 +146,9 @@ impl Transform {
         let mut entry = Function::entry("transform", group_size, parameters);
         entry.residents = layout.residents;
         entry.body = Lines::write(self, &layout, &bound, shared.place());
-        functions.extend(bound.into_iter().map(|piece| piece.function));
+        for piece in bound {
+            functions.extend(piece.reader.into_iter().chain([piece.function]));
+        }
         functions.push(entry);
 
         let groups = self.lines().div_ceil(layout.lines());
@@ -188,6 +190,8 @@ impl Signature {
         let PieceFunction {
             function,
             arguments,
+            reader,
+            ahead,
         } = written;
         let mut passed = Vec::new();
         for (parameter, argument) in function.parameters.iter().zip(arguments) {
@@ -203,7 +207,7 @@ impl Signature {
         }
         self.inputs += piece.kernel.structure.inputs.len() - usize::from(piece.given.is_some());
         self.parameters += piece.kernel.parameters.len();
-        Bound { function, passed }
+        Bound { function, reader, ahead, passed }
     }
 
     fn add(&mut self, parameter: &Parameter, argument: Argument) -> Passed {

@@ -7,11 +7,13 @@ use super::arithmetic::{Code, Complex, negated};
 use super::layout::Layout;
 use super::{Kind, Transform};
 use crate::ScalarType::{U32, U64};
-use crate::thread::{Build, Expr, Function, Helper, Passed, Place, Position, Statement, Type};
+use crate::thread::{Build, Expr, Function, Helper, Memory, Passed, Place, Position, Statement, Type};
 
-/// A piece's function, and what the entry passes for its own parameters.
+/// A [`PieceFunction`](crate::schedule::PieceFunction), and what the entry passes for its own parameters.
 pub(super) struct Bound {
     pub(super) function: Function,
+    pub(super) reader: Option<Function>,
+    pub(super) ahead: Vec<Memory>,
     pub(super) passed: Vec<Passed>,
 }
 
@@ -116,13 +118,17 @@ impl<'a> Lines<'a> {
         Expr::compose(self.transform.complex.into(), parts)
     }
 
-    /// Calls a piece at a point of the thread's line.
-    fn call(&mut self, piece: usize, point: Expr, given: Option<Expr>) -> Option<Expr> {
-        let Bound { function, passed } = &self.pieces[piece];
-        let values = [self.line.clone(), point.to(Type::Index)];
-        let values = values.into_iter().chain(given).map(Passed::Value);
-        let (name, arguments) = (self.code.name(), passed.iter().cloned().chain(values));
-        self.code.call(name, function, arguments.collect())
+    /// What every call of a piece at a point of the thread's line starts with.
+    fn arguments(&self, piece: usize, point: Expr) -> Vec<Passed> {
+        let place = [self.line.clone(), point.to(Type::Index)].map(Passed::Value);
+        [&self.pieces[piece].passed[..], &place].concat()
+    }
+
+    /// Calls a piece after a round, with what that has given at a point.
+    fn call(&mut self, piece: usize, point: Expr, given: Expr) -> Option<Expr> {
+        let (name, mut arguments) = (self.code.name(), self.arguments(piece, point));
+        arguments.push(Passed::Value(given));
+        self.code.call(name, &self.pieces[piece].function, arguments)
     }
 
     /// The core's point for a piece's result, which may be real.
@@ -136,39 +142,57 @@ impl<'a> Lines<'a> {
         }
     }
 
-    fn fetch(&mut self, point: Expr) -> Complex {
-        let value = self.call(0, point, None).expect("the first piece's result");
-        self.point(&value)
+    /// The first piece's results at these points. All their loads start before any is waited for.
+    fn fetch(&mut self, points: Vec<Expr>) -> Vec<Complex> {
+        let piece = &self.pieces[0];
+        let mut calls = Vec::new();
+        for point in points {
+            let mut arguments = self.arguments(0, point);
+            for memory in &piece.ahead {
+                let name = self.code.name();
+                arguments.push(Passed::Buffer(self.declare(Memory { name, ..memory.clone() })));
+            }
+            if let Some(reader) = &piece.reader {
+                self.code.call("none", reader, arguments.clone());
+            }
+            calls.push(arguments);
+        }
+        let results = calls.into_iter().map(|arguments| {
+            let name = self.code.name();
+            let value = self.code.call(name, &piece.function, arguments);
+            self.point(&value.expect("the first piece's result"))
+        });
+        results.collect()
     }
 
     fn load(&mut self) {
         let Layout { len, packed, .. } = *self.layout;
-        let radix = self.layout.radices[0];
+        let (radix, kind) = (self.layout.radices[0], self.transform.kinds[0]);
         let mut butterflies = self.assign(radix);
-        for Butterfly { first, points, .. } in &mut butterflies {
-            for r in 0..radix {
-                let k = self.code.keep(&*first + r * (len / radix));
-                points.push(match (self.transform.kinds[0], packed) {
-                    (Kind::RealToComplex, true) => self.fetch(k * 2),
-                    (Kind::ComplexToReal, false) => self.mirrored(&k),
-                    _ => self.fetch(k),
-                });
+        let firsts = butterflies.iter().map(|butterfly| &butterfly.first);
+        let positions = firsts.flat_map(|first| (0..radix).map(move |r| first + r * (len / radix)));
+        let positions: Vec<_> = positions.collect();
+        let is_upper = |k: &Expr| (k * 2).gt(len);
+        let points = positions.iter().map(|k| match (kind, packed) {
+            (Kind::RealToComplex, true) => k * 2,
+            (Kind::ComplexToReal, false) => is_upper(k).select(whole(len) - k, k),
+            _ => k.clone(),
+        });
+        let nyquist = (packed && kind == Kind::ComplexToReal).then(|| whole(len));
+        let mut values = self.fetch(points.chain(nyquist.clone()).collect());
+        self.nyquist = nyquist.and_then(|_| values.pop());
+        if kind == Kind::ComplexToReal && !packed {
+            // The upper half of the spectrum mirrors the lower.
+            for (k, Complex { im, .. }) in positions.iter().zip(&mut values) {
+                let is_real = k.equals(0).or((k * 2).equals(len));
+                let signed = is_upper(k).select(negated(im), &*im);
+                *im = self.code.keep(is_real.select(self.code.number(0.0), signed));
             }
         }
-        self.butterflies = butterflies;
-        if packed && self.transform.kinds[0] == Kind::ComplexToReal {
-            self.nyquist = Some(self.fetch(whole(len)));
+        for (butterfly, points) in butterflies.iter_mut().zip(values.chunks(radix)) {
+            butterfly.points = points.to_vec();
         }
-    }
-
-    /// Point `k` of the whole spectrum, of which the first piece has half.
-    fn mirrored(&mut self, k: &Expr) -> Complex {
-        let len = self.layout.len;
-        let is_upper = (k * 2).gt(len);
-        let Complex { re, im } = self.fetch(is_upper.select(whole(len) - k, k));
-        let is_real = k.equals(0).or((k * 2).equals(len));
-        let im = is_real.select(self.code.number(0.0), is_upper.select(negated(&im), im));
-        self.code.complex(re, im)
+        self.butterflies = butterflies;
     }
 
     /// Gives the result of a round to the piece after it.
@@ -181,15 +205,15 @@ impl<'a> Lines<'a> {
             for (r, point) in butterfly.points.iter_mut().enumerate() {
                 let (k, value) = (&butterfly.first + r * stride, lines.composed(point));
                 let result = match (kind, packed) {
-                    (Kind::ComplexToReal, true) => lines.call(piece, k * 2, Some(value)),
-                    (Kind::ComplexToReal, false) => lines.call(piece, k, Some(point.re.clone())),
+                    (Kind::ComplexToReal, true) => lines.call(piece, k * 2, value),
+                    (Kind::ComplexToReal, false) => lines.call(piece, k, point.re.clone()),
                     (Kind::RealToComplex, false) if 2 * r * stride > len => None,
                     (Kind::RealToComplex, false) => {
                         let is_kept = k.le(len / 2);
-                        lines.when(is_kept, |lines| _ = lines.call(piece, k, Some(value)));
+                        lines.when(is_kept, |lines| _ = lines.call(piece, k, value));
                         None
                     }
-                    _ => lines.call(piece, k, Some(value)),
+                    _ => lines.call(piece, k, value),
                 };
                 if let Some(result) = result {
                     *point = lines.point(&result);
@@ -205,7 +229,7 @@ impl<'a> Lines<'a> {
                 let zero = Expr::zero(self.transform.complex);
                 let result = self.mutable("nyquist", zero);
                 self.when(self.member.equals(0), |lines| {
-                    let value = lines.call(piece, whole(len), Some(value));
+                    let value = lines.call(piece, whole(len), value);
                     lines.store(&result, value.expect("a middle piece's result"));
                 });
                 self.nyquist = Some(Complex::of(&result.load()));
@@ -218,7 +242,7 @@ impl<'a> Lines<'a> {
             }
             if let Some(value) = nyquist {
                 let is_first = lines.member.equals(0);
-                lines.when(is_first, |it| _ = it.call(piece, whole(len), Some(value)));
+                lines.when(is_first, |it| _ = it.call(piece, whole(len), value));
             }
         });
     }

@@ -3,24 +3,33 @@
 //! One takes its own arguments, then a `line` and a `point`, and then what a transform has `given`
 //! there, if anything. The last of a transform's stores its outputs, and the others return their
 //! one. With a width of 2 it does two neighbouring real points, as the parts of a complex number.
+//!
+//! A branch in a piece would make each of a thread's loads wait for the one before. So the first
+//! piece has a second function that only reads, which the transform calls for all its points first.
+
+use rustc_hash::FxHashMap;
 
 use super::analysis::Analysis;
 use super::arguments::Grid;
 use super::calls;
 use super::items::Items;
-use super::writer::{Counter, Writer};
+use super::writer::{Counter, Writer, value_name};
 use crate::fft::Piece;
-use crate::fused::ValueId;
+use crate::fused::{FusedKernel, Operation, ValueId};
 use crate::launch::{Argument, Buffer};
 use crate::thread::{
-    Build, Expr, Function, Memory, Parameter, Place, Role, Space, Statement, Type,
+    Build, Expr, Function, Memory, Name, Node, Parameter, Place, Role, Space, Statement, Type,
 };
-use crate::{Profile, Result, ScalarType};
+use crate::{BinaryOp, Profile, Result, ScalarType, UnaryOp};
 
 pub(crate) struct PieceFunction {
     pub(crate) function: Function,
     /// What to pass for its own parameters, numbered as if it were a kernel by itself.
     pub(crate) arguments: Vec<Argument>,
+    /// The function that reads ahead for it. It takes the same parameters.
+    pub(crate) reader: Option<Function>,
+    /// The private memory, passed last, in which that leaves what it has read.
+    pub(crate) ahead: Vec<Memory>,
 }
 
 /// The type of an index, the functions that the pieces call, and those of the pieces.
@@ -100,6 +109,13 @@ fn write(
     let store = piece.store().filter(|_| stores);
     let is_lane_by_lane = store.is_some() && !moves_as_run(&given, &sizes);
     reads.retain(|&node| !is_lane_by_lane && moves_as_run(&[node], &[]));
+    let (mut reader, mut ahead) = (None, Vec::new());
+    if piece.given.is_none() {
+        let mut body = writer.statements().clone();
+        body.extend(writer.nested(|writer| ahead = read_early(writer, &items, &reads)));
+        reader = Some(body);
+        reads.retain(|node| !writer.held.contains_key(node));
+    }
     let results = elements.enumerate().map(|(number, element)| {
         let width = if is_lane_by_lane { 1 } else { width };
         registers(&mut writer, ("result", number), Type::run(element, width))
@@ -159,15 +175,105 @@ fn write(
 
     let (groups, threads) = (1, 1);
     let (mut function, launch) = writer.finish("piece", Grid { groups, threads })?;
-    function.role = Role::Called {
-        result,
-        inline: true,
-    };
+    let inline = true;
+    function.role = Role::Called { result, inline };
     function.parameters.extend(parameters);
+    let passed = |it: &Memory| Memory::buffer(it.name, it.ty, Space::Private, true).into();
+    function.parameters.extend(ahead.iter().map(passed));
+    if !stores {
+        simplify_products(kernel, &mut function.body);
+    }
+    let reader = reader.map(|body| {
+        let (result, parameters) = (None, function.parameters.clone());
+        let empty = Function::new("read_ahead", Role::Called { result, inline }, parameters);
+        Function { body, ..empty }
+    });
     Ok(PieceFunction {
         function,
         arguments: launch.arguments,
+        reader,
+        ahead,
     })
+}
+
+/// Loads into private memory the inputs that differ from line to line, as far as registers allow, and
+/// leaves them held there. Those among `runs` can be read whole.
+fn read_early(writer: &mut Writer<'_>, items: &Items, runs: &[ValueId]) -> Vec<Memory> {
+    let kernel = writer.kernel;
+    let mut spare = 2 * kernel.element(kernel.structure.outputs[0].value).size();
+    let streamed = writer.analysis.addresses().filter(|&(node, address)| {
+        let size = kernel.element(node).size();
+        let is_taken = (address.step(0) != 0 || kernel.domain[0] == 1) && size <= spare;
+        spare -= if is_taken { size } else { 0 };
+        is_taken
+    });
+    let nodes: Vec<_> = streamed.map(|(node, _)| node).collect();
+    let memory = |&node: &ValueId| {
+        let (element, lengths) = (kernel.element(node), [items.width]);
+        Memory::fixed(("ahead", node), element, Space::Private, &lengths)
+    };
+    let memories: Vec<_> = nodes.iter().map(memory).collect();
+
+    let whole = nodes.iter().copied().filter(|node| runs.contains(node));
+    writer.read_ahead(items, &whole.collect::<Vec<_>>());
+    writer.each_lane(items, |writer| {
+        let lane = (items.lanes().counter()).unwrap_or(Expr::whole(Type::Index, 0));
+        for (&node, memory) in nodes.iter().zip(&memories) {
+            let held = writer.held.get(&node).map(Place::load);
+            let value = held.unwrap_or_else(|| writer.read(node, None));
+            let place = memory.clone().place().at(&lane);
+            writer.store(&place, value);
+            writer.held.insert(node, place);
+        }
+    });
+    memories
+}
+
+/// Drops the care that complex products take over infinities and overflow, where they only go into
+/// a transform. Its own products take none, so a line that would need it is lost in any case.
+fn simplify_products(kernel: &FusedKernel, body: &mut [Statement]) {
+    use Operation::{Binary, Cast, Select, Unary};
+
+    let instructions = &kernel.structure.instructions;
+    let mut is_seen = vec![false; instructions.len()];
+    let mut products = FxHashMap::default();
+    for (id, instruction) in instructions.iter().enumerate().rev() {
+        let passes_on = instruction.element.scalar.is_complex() && !is_seen[id];
+        match instruction.operation {
+            Binary(BinaryOp::Mul, operands) if passes_on => {
+                let is_real = |it| matches!(*kernel.operation(it), Cast(from) if !kernel.element(from).scalar.is_complex());
+                products.insert(value_name(kernel, id), operands.map(is_real));
+            }
+            Binary(BinaryOp::Add | BinaryOp::Sub, _) | Select(_) if passes_on => {}
+            Unary(UnaryOp::Neg | UnaryOp::Conj, _) if passes_on => {}
+            ref other => other.operands().iter().for_each(|&it| is_seen[it] = true),
+        }
+    }
+
+    let mut lists = vec![body];
+    while let Some(list) = lists.pop() {
+        for statement in list {
+            match statement {
+                Statement::Block(_, inner) | Statement::For(_, inner) => lists.push(inner),
+                Statement::Let(name, value) => {
+                    if let (Some(&is_real), Node::Binary(_, factors)) = (products.get(name), value.node()) {
+                        *value = plain_product(factors, is_real);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn plain_product(factors: &[Expr; 2], is_real: [bool; 2]) -> Expr {
+    let [[a, b], [c, d]] = factors.each_ref().map(|it| [it.part(0), it.part(1)]);
+    let parts = match is_real {
+        [true, _] => [&a * c, a * d],
+        [_, true] => [a * &c, b * c],
+        _ => [a.mul_add(&c, &(&b * &d).unary(UnaryOp::Neg)), a.mul_add(&d, &(b * c))],
+    };
+    Expr::compose(factors[0].scalar().into(), parts)
 }
 
 /// The type that holds `width` points.
@@ -175,6 +281,6 @@ fn together(scalar: ScalarType, width: usize) -> ScalarType {
     scalar.complex().filter(|_| width == 2).unwrap_or(scalar)
 }
 
-fn registers(writer: &mut Writer<'_>, name: impl Into<crate::thread::Name>, ty: Type) -> Place {
+fn registers(writer: &mut Writer<'_>, name: impl Into<Name>, ty: Type) -> Place {
     writer.declare(Memory::fixed(name, ty, Space::Private, &[]))
 }
