@@ -111,7 +111,8 @@ impl Convolution {
         let scale = (lengths.product::<usize>() as f64).recip();
         let spectrum = if in_passes {
             let [kind, _] = fft_kinds(filter.element);
-            (filter.passes(kind, &shape[batch.len()..])?).with_real(BinaryOp::Mul, scale)
+            let axes: Dims = (batch.len()..shape.len()).collect();
+            (filter.passes(kind, &axes, &shape[batch.len()..])?).with_real(BinaryOp::Mul, scale)
         } else {
             let padded = filter.resize(&shape).with_real(BinaryOp::Mul, scale);
             forward(&padded, axes.len())
@@ -153,7 +154,8 @@ impl Convolution {
             .collect();
         let axes: Dims = self.from_end.iter().map(|back| rank - back).collect();
         let order = moved_last(rank, &axes);
-        let signal = signal.relabel(&shape).permute(&order);
+        let whole = signal.relabel(&shape);
+        let signal = whole.permute(&order);
         let (filter_batch, spectrum) = self.spectrum.shape.split_at(self.spectrum.rank() - count);
         require!(
             broadcast(&signal.shape[..rank - count], filter_batch).is_some(),
@@ -163,7 +165,9 @@ impl Convolution {
         );
 
         if self.in_passes {
-            return Ok(self.filter_by_passes(signal)?.unpermute(&order));
+            let shape = ones(rank - self.spectrum.rank()).chain(self.spectrum.shape.clone());
+            let spectrum = self.spectrum.relabel(&shape.collect::<Dims>()).unpermute(&order);
+            return self.filter_by_passes(whole, &spectrum, &axes);
         }
         let tiles = self.cut(&signal)?;
         let cut_axes = ones(tiles.rank() - rank);
@@ -177,18 +181,19 @@ impl Convolution {
         Ok(self.reassemble(&filtered, rank - count).unpermute(&order))
     }
 
-    /// `[batch.., signal..]` to `[batch.., output..]`. Between the two, the tiles of a cut axis are an
-    /// axis just before it.
-    fn filter_by_passes(&self, mut array: Expr) -> Result<Expr> {
-        let (count, [mut forward, last_inverse]) = (self.tilings.len(), fft_kinds(array.element));
-        let batch = array.rank() - count;
-        let mut filter_shape = self.spectrum.shape.clone();
-        for (number, tiling) in self.tilings.iter().enumerate().rev() {
-            let (mut axis, mut shape) = (batch + number, array.shape.clone());
-            shape[axis] = tiling.len;
+    /// Filters along `axes`, where the `spectrum`'s axes are in the signal's order. Between the passes,
+    /// the tiles of a cut axis are an axis just before it.
+    fn filter_by_passes(&self, mut array: Expr, spectrum: &Expr, axes: &[usize]) -> Result<Expr> {
+        let [mut forward, last_inverse] = fft_kinds(array.element);
+        let mut filter_shape = spectrum.shape.clone();
+        for (&axis, tiling) in axes.iter().zip(&self.tilings).rev() {
+            if Some(&axis) != axes.last() {
+                (array, forward) = (array.arranged(), FftKind::Forward);
+            }
+            let mut shape = with_extent(&array.shape, axis, tiling.len);
             if tiling.tiles > 1 {
                 shape.insert(axis, tiling.tiles);
-                filter_shape.insert(self.spectrum.rank() - count + number, 1);
+                filter_shape.insert(axis, 1);
             }
             checked_len(&shape)?;
             let added = shape.len() - array.rank();
@@ -197,29 +202,22 @@ impl Convolution {
             let mut rows: Rows = rows.collect();
             rows[axis].offset = tiling.origin;
             rows[axis].steps[axis] += (added * tiling.hop) as i64;
-            axis += added;
             let tiles = array.view(&shape, rows, Some(Scalar::zero(array.element)));
-            array = tiles.pass(forward, axis, tiling.len, Route::Generated)?;
-            forward = FftKind::Forward;
+            array = tiles.pass(forward, axis + added, tiling.len, Route::Generated)?;
         }
 
-        array = array.binary(
-            self.name,
-            BinaryOp::Mul,
-            &self.spectrum.relabel(&filter_shape),
-        )?;
-        for (number, tiling) in self.tilings.iter().enumerate() {
-            let kind = if number == count - 1 {
-                last_inverse
-            } else {
-                FftKind::Inverse
-            };
-            let (axis, added) = (batch + number, usize::from(tiling.tiles > 1));
+        array = array.binary(self.name, BinaryOp::Mul, &spectrum.relabel(&filter_shape))?;
+        for (&axis, tiling) in axes.iter().zip(&self.tilings) {
+            let (is_last, added) = (Some(&axis) == axes.last(), usize::from(tiling.tiles > 1));
+            let kind = if is_last { last_inverse } else { FftKind::Inverse };
             let tiles = array.pass(kind, axis + added, tiling.len, Route::Generated)?;
             let good = tiles.slice_axis(axis + added, Run::range(tiling.skip, tiling.hop));
             let mut shape = with_extent(&good.shape, axis + added, tiling.tiles * tiling.hop);
             shape.drain(axis..axis + added);
             array = (good.relabel(&shape)).slice_axis(axis, Run::range(0, tiling.output));
+            if !is_last {
+                array = array.arranged();
+            }
         }
         Ok(array)
     }
@@ -299,7 +297,7 @@ fn choose_tilings(
         };
         let tilings = each_axis(&|is_last, tilings| {
             // Along any other axis, a group holds several lines at once.
-            let easy_bytes = if is_last { 32 << 10 } else { 8 << 10 };
+            let easy_bytes = if is_last { 16 << 10 } else { 2 << 10 };
             tilings.for_passes(easy_bytes / complex.size(), |len| fits(is_last, len))
         });
         let all_fit = (1..)

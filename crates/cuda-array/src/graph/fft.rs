@@ -10,7 +10,7 @@ use crate::shape::{Dims, checked_len, moved_last, with_extent};
 use crate::slice::Run;
 
 /// The most axes that one library call transforms.
-const AXES_PER_CALL: usize = 3;
+pub(super) const AXES_PER_CALL: usize = 3;
 
 /// Which direction of a transform of `n` points is scaled. It is NumPy's `norm`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -109,8 +109,12 @@ impl Expr {
         let mut shape = input.shape.clone();
         shape[self.rank() - axes.len()..].copy_from_slice(&lengths);
         checked_len(&shape)?;
+        let points = lengths.iter().product();
+        if self.takes_passes(kind, &shape, axes.len()) {
+            let output = self.passes(kind, &axes, &lengths)?;
+            return Ok(output.normalised(options.norm, inverse, points));
+        }
         let output = match kind {
-            _ if input.takes_passes(kind, &shape, axes.len()) => input.passes(kind, &lengths)?,
             FftKind::Forward | FftKind::Inverse => {
                 let input = input.resize(&shape).cast(complex_of(self.element));
                 input.complex_fft(kind, self.rank() - axes.len()..self.rank())
@@ -123,7 +127,7 @@ impl Expr {
                     .real_inverse_fft(axes.len(), len)
             }
         };
-        let output = output.normalised(options.norm, inverse, lengths.iter().product());
+        let output = output.normalised(options.norm, inverse, points);
         Ok(output.unpermute(&order))
     }
 

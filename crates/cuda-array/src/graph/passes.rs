@@ -11,18 +11,22 @@ use cuda_kernel_ir::fft::{LARGEST_PRIME, is_smooth};
 use cuda_kernel_ir::{BinaryOp, CompareOp, UnaryOp};
 
 use super::Expr;
-use super::fft::complex_of;
+use super::fft::{AXES_PER_CALL, complex_of};
 use crate::error::{Result, require};
-use crate::routines::fft::{Fft, FftKind, Generator, Route};
+use crate::routines::fft::{Arranged, Fft, FftKind, Generator, Route};
 use crate::shape::{checked_len, moved_last, with_extent};
 use crate::slice::Run;
 
 /// With fewer points than this in all, a kernel never saves the time that it takes to compile.
 pub(super) const FEWEST_POINTS: usize = 1 << 16;
-/// The threads of a shorter line are too few to read it as well as cuFFT does.
-const SHORTEST: usize = 16;
 /// The longest transform by convolution. The square of an index must fit an `i64`.
 const LONGEST_CHIRP: usize = 1 << 31;
+
+/// Whether a line would be left to one thread, which reads it less well than cuFFT does.
+fn is_awkward(len: usize, is_real: bool) -> bool {
+    let core = if is_real && len > 16 && len.is_multiple_of(2) { len / 2 } else { len };
+    [2, 3, 4, 5, 7, 11, 13].contains(&core)
+}
 
 impl Expr {
     pub(super) fn fft_generator(&self) -> Option<&dyn Generator> {
@@ -38,7 +42,8 @@ impl Expr {
         let (complex, limits) = (complex_of(self.element), generator.limits());
         let lengths = || (shape.iter().rev().take(count).enumerate()).filter(|(_, len)| **len > 1);
         let fits = |(back, &len): (usize, &usize)| {
-            len >= SHORTEST && limits.fits(len, kind.is_real() && back == 0, complex)
+            let is_real = kind.is_real() && back == 0;
+            !is_awkward(len, is_real) && limits.fits(len, is_real, complex)
         };
         let refusals = || lengths().filter(|(_, len)| !generator.lengths().admits(**len, false));
         let is_quicker = shape.iter().product::<usize>() >= FEWEST_POINTS
@@ -47,36 +52,59 @@ impl Expr {
         is_quicker || !generator.has_library()
     }
 
-    /// The unscaled transform over the last axes, which are cropped or padded to these `lengths`.
+    /// The unscaled transform over `axes`, which are cropped or padded to these `lengths`.
     ///
     /// An inverse takes the axes in the opposite order, so that its first pass can fuse with the last
     /// of a forward one. No pass transforms a line that is all padding.
-    pub(super) fn passes(&self, kind: FftKind, lengths: &[usize]) -> Result<Self> {
-        let (first, last) = (self.rank() - lengths.len(), self.rank().saturating_sub(1));
-        let kind_of = |axis: usize| match kind {
-            FftKind::RealToComplex if axis != last => FftKind::Forward,
-            FftKind::ComplexToReal if axis != last => FftKind::Inverse,
-            _ => kind,
-        };
+    pub(super) fn passes(&self, kind: FftKind, axes: &[usize], lengths: &[usize]) -> Result<Self> {
+        let each = axes.iter().zip(lengths).map(|(&axis, &len)| match kind {
+            FftKind::RealToComplex if Some(&axis) != axes.last() => (FftKind::Forward, axis, len),
+            FftKind::ComplexToReal if Some(&axis) != axes.last() => (FftKind::Inverse, axis, len),
+            _ => (kind, axis, len),
+        });
+        let mut passes: Vec<_> = each.collect();
+        let is_forward = matches!(kind, FftKind::Forward | FftKind::RealToComplex);
+        if is_forward {
+            passes.reverse();
+        }
         let mut array = self.slice_by(|axis, extent| {
-            let [points, _] = kind_of(axis).points(lengths[axis.checked_sub(first)?]);
-            Some(Run::range(0, points.min(extent)))
+            let &(kind, _, len) = passes.iter().find(|pass| pass.1 == axis)?;
+            Some(Run::range(0, kind.points(len)[0].min(extent)))
         });
         if kind != FftKind::RealToComplex {
             array = array.cast(complex_of(self.element));
         }
+
         // A library would need the imaginary parts of a half spectrum cleared first.
-        let route = match (kind, lengths) {
-            (FftKind::ComplexToReal, _) | (_, [_, _, ..]) => Route::Generated,
-            _ => Route::Either,
+        let is_one_call = match passes[..] {
+            [_] => kind != FftKind::ComplexToReal,
+            _ => {
+                let is_plain = |(pass, axis): (&(_, usize, usize), usize)| {
+                    pass.1 == axis && pass.2 == self.shape[axis] && pass.2 > 1
+                };
+                is_forward
+                    && passes.len() <= AXES_PER_CALL
+                    && passes.iter().zip((0..self.rank()).rev()).all(is_plain)
+            }
         };
-        let mut axes: Vec<_> = (first..self.rank()).collect();
-        if matches!(kind, FftKind::Forward | FftKind::RealToComplex) {
-            axes.reverse();
+        let mut previous = None;
+        for &(kind, axis, len) in &passes {
+            let route = match previous {
+                None if is_one_call => Route::Either(passes.len()),
+                _ => Route::Generated,
+            };
+            // Between rows and columns, the planner lets one of the two passes transpose.
+            if previous.is_some_and(|other| axis.min(other) + 2 < self.rank()) {
+                array = array.arranged();
+            }
+            (array, previous) = (array.pass(kind, axis, len, route)?, Some(axis));
         }
-        axes.into_iter().try_fold(array, |array, axis| {
-            array.pass(kind_of(axis), axis, lengths[axis - first], route)
-        })
+        Ok(array)
+    }
+
+    /// The same elements, which will be stored in this shape's order.
+    pub(super) fn arranged(&self) -> Self {
+        Self::apply(Arranged, &[self]).remove(0)
     }
 
     /// The unscaled transform of length `len` along one axis, which is padded to suit.

@@ -105,11 +105,11 @@ impl Tilings {
     /// are few lengths to choose from, since each is compiled.
     pub(super) fn for_passes(&self, easy: usize, fits: impl Fn(usize) -> bool) -> Tiling {
         let roomy = self.whole.len.next_power_of_two();
-        let lengths = (6..=20).flat_map(|power| [2 << power, 3 << power]);
+        let lengths = (4..=18).flat_map(|power| [8, 9, 10, 12].map(|odd| odd << power));
         let lengths = lengths.filter(|&len| len < roomy && (len.is_power_of_two() || fits(len)));
         self.cheapest(lengths.chain([roomy]), |len| {
-            let awkward = if len.is_power_of_two() { 1.0 } else { 1.06 };
-            let crowded = 0.25 * (len as f64 / easy as f64).log2().max(0.0);
+            let awkward = if len.is_power_of_two() { 1.0 } else { 1.08 };
+            let crowded = 0.12 * (len as f64 / easy as f64).log2().max(0.0);
             awkward * if fits(len) { 1.0 + crowded } else { 4.0 }
         })
     }

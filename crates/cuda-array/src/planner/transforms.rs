@@ -16,8 +16,8 @@ use super::nodes::{Entry, NodeId};
 use super::prepare::Purpose;
 use super::step::{Source, Step, Work};
 use crate::backend::Backend;
-use crate::routines::fft::{Fft, Fused, Route};
-use crate::routines::{Call, Output, Signature};
+use crate::routines::fft::{Arranged, Fft, Fused, Route};
+use crate::routines::{Call, Output, Routine, Signature};
 
 /// The most transforms in one kernel.
 const MOST_ROUNDS: usize = 2;
@@ -68,9 +68,10 @@ impl Chain {
         [self.transform.lines(), kinds[kinds.len() - 1].points(*len)[1]]
     }
 
-    /// Adds a piece if there is room for its arguments, and for those of one that only copies.
+    /// Adds a piece, unless its arguments have no room or a kernel of its own would read better.
     fn add(&mut self, piece: Piece) -> bool {
         let spare = self.spare_bytes.checked_sub(piece.parameter_bytes());
+        let spare = spare.filter(|_| !piece.is_scattered());
         self.spare_bytes = spare.unwrap_or(self.spare_bytes);
         self.transform.pieces.extend(spare.map(|_| piece));
         spare.is_some()
@@ -78,7 +79,12 @@ impl Chain {
 }
 
 /// `steps`, with a [`Fused`] for each transform that is generated.
-pub(super) fn fuse(steps: Vec<Step>, nodes: &[Entry], purpose: Purpose) -> Vec<Step> {
+pub(super) fn fuse(mut steps: Vec<Step>, nodes: &[Entry], purpose: Purpose) -> Vec<Step> {
+    for step in &mut steps {
+        if let Work::Routine(call) = &step.work {
+            step.is_alias |= call.routine.downcast::<Arranged>().is_some();
+        }
+    }
     if steps.iter().all(|step| transform(step).is_none()) {
         return steps;
     }
@@ -102,7 +108,9 @@ pub(super) fn fuse(steps: Vec<Step>, nodes: &[Entry], purpose: Purpose) -> Vec<S
         backend: nodes[0].expr.device.backend(),
     };
     for number in 0..merger.steps.len() {
-        if let Some(chain) = merger.grow(number) {
+        if merger.give_to_library(number).is_none()
+            && let Some(chain) = merger.grow(number)
+        {
             merger.replace(chain);
         }
     }
@@ -140,6 +148,55 @@ impl Merger<'_> {
         Some(self.links[self.passing(step)?].reader)
     }
 
+    /// The step whose one output is the first input of `step`, and is needed by nothing else.
+    fn previous(&self, step: usize) -> Option<usize> {
+        let Source::Computed(node) = self.steps[step].as_ref()?.inputs[0] else {
+            return None;
+        };
+        Some(self.links[node].writer).filter(|&writer| self.passing(writer).is_some())
+    }
+
+    /// Puts one call of the library in the place of the passes that start at `first`, if they are of a
+    /// transform over several axes that has no work beside it.
+    fn give_to_library(&mut self, first: usize) -> Option<()> {
+        let (fft, input) = self.transform(first)?;
+        let Route::Either(axes @ 2..) = fft.route else {
+            return None;
+        };
+        let works = |step: usize| self.steps[step].as_ref().is_some_and(|it| !it.is_alias);
+        if (self.previous(first)).is_some_and(|step| works(step) && self.kernel(step).is_some()) {
+            return None;
+        }
+        let (mut parts, mut passes) = (vec![first], 1);
+        let mut last = first;
+        while passes < axes {
+            last = self.next(last)?.0;
+            passes += usize::from(self.transform(last).is_some());
+            parts.push(last);
+        }
+        // What follows must be just the view that puts the axes back, and nothing may be cropped.
+        let (result, last) = (self.passing(last)?, self.next(last)?.0);
+        let [output] = &self.steps[last].as_ref()?.outputs[..] else {
+            return None;
+        };
+        let route = Route::Library;
+        let whole = Fft { axes, route, ..fft };
+        let (signature, entry) = (whole.outputs(&[input.clone()]).remove(0), &self.nodes[output.id?]);
+        let is_bare = entry.operands[..] == [result] && entry.expr.shape == signature.shape;
+        if !is_bare || !self.backend.fft_generator()?.has_library() {
+            return None;
+        }
+
+        let mut step = self.steps[first].take()?;
+        parts.into_iter().for_each(|part| self.steps[part] = None);
+        if let Work::Routine(call) = &mut step.work {
+            (call.routine, call.outputs[0].signature) = (Arc::new(whole), signature);
+        }
+        step.outputs = self.steps[last].take()?.outputs;
+        self.steps[last] = Some(step);
+        Some(())
+    }
+
     /// All that can join the transform at `step`, unless that is none or the library should run it.
     fn grow(&self, first: usize) -> Option<Chain> {
         let (mut chain, mut step) = (self.start(first)?, first);
@@ -151,7 +208,7 @@ impl Merger<'_> {
         }
         let works = |part: &&(usize, _)| self.steps[part.0].as_ref().is_some_and(|it| !it.is_alias);
         let is_bare = chain.parts.iter().filter(works).count() == 1 && chain.narrowed.is_none();
-        let may_leave = is_bare && self.transform(first)?.0.route == Route::Either;
+        let may_leave = is_bare && self.transform(first)?.0.route == Route::Either(1);
         (!(may_leave && self.backend.fft_generator()?.has_library())).then_some(chain)
     }
 
@@ -172,11 +229,7 @@ impl Merger<'_> {
             narrowed: None,
             spare_bytes: self.backend.parameter_bytes(),
         };
-        let writer = match self.steps[step].as_ref()?.inputs[0] {
-            Source::Computed(node) => Some(self.links[node].writer),
-            _ => None,
-        };
-        let writer = writer.filter(|&writer| self.passing(writer).is_some());
+        let writer = self.previous(step);
         let before = writer.and_then(|writer| Piece::before(self.kernel(writer)?, shape));
         if before.is_some_and(|piece| chain.add(piece)) {
             chain.parts.extend([(writer?, None), (step, Some(0))]);

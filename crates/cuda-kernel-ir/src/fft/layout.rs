@@ -1,6 +1,7 @@
 //! Chooses the stages of a transform, the threads that share a line, and the lines of a group.
 
 use super::Transform;
+use super::piece::NEAR;
 use crate::{Dialect, Profile, ScalarType};
 
 /// The largest prime that is a radix.
@@ -114,9 +115,9 @@ impl Layout {
 
         let wanted = match Crossing::of(transform) {
             Crossing::None => 1,
-            Crossing::Minor => (256 / members).clamp(1, SECTOR_BYTES / size),
+            Crossing::Minor => (256 / members).clamp(SECTOR_BYTES / 2 / size, SECTOR_BYTES / size),
             Crossing::Some => (256 / members).clamp(SECTOR_BYTES / size, 2 * SECTOR_BYTES / size),
-            Crossing::All => (256 / members).clamp(SECTOR_BYTES / size, BANK_BYTES / size),
+            Crossing::All => (512 / members).clamp(2 * SECTOR_BYTES / size, BANK_BYTES / size),
         };
         let bundle = 1 << wanted.min(most_lines).ilog2();
         let idle = |bundles: &usize| {
@@ -242,7 +243,7 @@ impl Crossing {
                 if line == 0 || point == 0 || (is_given && number < last) {
                     continue;
                 }
-                match (line < point && line <= 4, is_given || number == 0) {
+                match (line < point && line <= NEAR, is_given || number == 0) {
                     (true, true) => across = true,
                     (true, false) => minor = true,
                     (false, _) => along = true,

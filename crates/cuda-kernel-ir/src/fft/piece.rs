@@ -13,6 +13,8 @@ use crate::fused::{
 
 /// The most instructions in a piece. Each is compiled once for each of a thread's points.
 const MOST_INSTRUCTIONS: usize = 96;
+/// Elements at most this far apart are neighbours in memory.
+pub(super) const NEAR: u64 = 4;
 
 /// A fused kernel whose domain is `[lines, points]`.
 #[derive(Clone, Debug)]
@@ -110,6 +112,15 @@ impl Piece {
                     && (domain[0] == 1 || form.step(0) == domain[1] as i64)
                     && form.significant_steps().len() == 2
             })
+    }
+
+    /// Whether some access has its neighbours neither at the next point nor in the next line, but
+    /// along another axis, as tiles would find.
+    pub fn is_scattered(&self) -> bool {
+        self.loads().any(|load| {
+            let form = &self.kernel.forms[load.address];
+            [0, 1].map(|axis| form.step(axis).unsigned_abs() > NEAR) == [true; 2]
+        })
     }
 
     /// A bound on the bytes of its arguments, each with room for its alignment.

@@ -3,6 +3,7 @@
 //! Padding, cropping, scaling and moving the axes last are done by the kernels on either side. Where
 //! the [`Route`] allows it, the planner makes one [`Fused`] step of those and the transform.
 
+mod arranged;
 mod batch;
 mod fused;
 mod route;
@@ -10,6 +11,7 @@ mod route;
 pub(crate) use cuda_kernel_ir::fft::Kind as FftKind;
 use smallvec::smallvec;
 
+pub(crate) use self::arranged::Arranged;
 pub(crate) use self::batch::FftBatch;
 pub(crate) use self::fused::Fused;
 #[cfg(any(feature = "cuda", feature = "opencl"))]

@@ -18,8 +18,9 @@ const USES_TO_COMPILE: u8 = 16;
 pub(crate) enum Route {
     /// cuFFT, or the CPU's library.
     Library,
-    /// A generated kernel if some other work fuses with it, and else the library. It has one axis.
-    Either,
+    /// The first of this many passes, along the last axes from the last one back. They are generated if
+    /// other work fuses with them, and are else one call of the library.
+    Either(usize),
     /// A generated kernel. It has one axis.
     Generated,
 }
