@@ -78,8 +78,12 @@ pub use crate::element::{
 };
 pub use crate::error::{Error, Result};
 #[cfg(feature = "files")]
-pub use crate::files::{Archive, save_npz, save_npz_compressed, save_safetensors};
+pub use crate::files::{
+    Archive, NpyReader, NpyWriter, save_npz, save_npz_compressed, save_safetensors,
+};
 pub use crate::graph::{Boundary, DctType, FftOptions, Mode, Norm};
+#[doc(hidden)]
+pub use crate::graph::{gaussian_radius, window_margins};
 pub use crate::loops::{Loop, LoopState};
 pub use crate::planner::Explanation;
 pub use crate::shape::MAX_RANK;

@@ -5,6 +5,7 @@
 
 mod archive;
 mod npy;
+mod parts;
 mod replace;
 mod safetensors;
 
@@ -15,6 +16,7 @@ use std::path::Path;
 use cuda_kernel_ir::ScalarType;
 
 pub use self::archive::{Archive, save_npz, save_npz_compressed, save_safetensors};
+pub use self::parts::{NpyReader, NpyWriter};
 use crate::backend::HostVec;
 use crate::element::type_of;
 use crate::graph::Expr;
@@ -64,6 +66,26 @@ fn on_file<R>(action: &str, path: &Path, work: impl FnOnce() -> Result<R, Failur
 }
 
 impl Header {
+    /// Checks that it describes elements of type `wanted`, within `available` bytes.
+    fn check(&self, wanted: ScalarType, available: u64) -> Result<(), Failure> {
+        match &self.element {
+            Ok(element) if *element == wanted => {}
+            Ok(element) => Err(Failure::invalid(format_args!(
+                "it holds {element}, not {wanted}; load an `Array::<{element}>` and `cast` that"
+            )))?,
+            Err(name) => Err(Failure::invalid(format_args!("no array holds {name}")))?,
+        }
+        let bytes = checked_len(&self.shape)? * wanted.size();
+        if bytes as u64 > available {
+            return Err(Failure::invalid(format_args!(
+                "the file ends too soon: shape {:?} of {wanted} takes {bytes} bytes, but it has \
+                 only {available} more",
+                self.shape
+            )));
+        }
+        Ok(())
+    }
+
     /// Reads the elements from `source`, which has at most `available` bytes left.
     fn load(
         &self,
@@ -72,24 +94,23 @@ impl Header {
         source: &mut dyn Read,
         available: u64,
     ) -> Result<Expr, Failure> {
-        match &self.element {
-            Ok(element) if *element == wanted => {}
-            Ok(element) => Err(Failure::invalid(format_args!(
-                "it holds {element}, not {wanted}; load an `Array::<{element}>` and `cast` that"
-            )))?,
-            Err(name) => Err(Failure::invalid(format_args!("no array holds {name}")))?,
-        }
-        let len = checked_len(&self.shape)?;
-        let bytes = len * wanted.size();
-        if bytes as u64 > available {
-            return Err(Failure::invalid(format_args!(
-                "the file ends too soon: shape {:?} of {wanted} takes {bytes} bytes, but it has \
-                 only {available} more",
-                self.shape
-            )));
-        }
+        self.check(wanted, available)?;
+        self.decode(device, wanted, &self.shape, &mut |bytes| {
+            source.read_exact(bytes)
+        })
+    }
+
+    /// The array of `shape` whose bytes `fill` gives, in the file's order.
+    fn decode(
+        &self,
+        device: &ArrayDevice,
+        wanted: ScalarType,
+        shape: &[usize],
+        fill: &mut dyn FnMut(&mut [u8]) -> io::Result<()>,
+    ) -> Result<Expr, Failure> {
+        let len = shape.iter().product();
         let mut host = HostVec::zeroed(wanted, len)?;
-        source.read_exact(host.bytes_mut())?;
+        fill(host.bytes_mut())?;
         if self.is_big_endian != cfg!(target_endian = "big") {
             host.swap_bytes();
         }
@@ -97,11 +118,11 @@ impl Header {
             0 => device.backend().allocate(wanted, 0),
             _ => device.backend().adopt(wanted, host),
         }?;
-        let mut order: Dims = (0..self.shape.len()).collect();
+        let mut order: Dims = (0..shape.len()).collect();
         if self.is_column_major {
             order.reverse();
         }
-        let stored: Dims = order.iter().map(|&axis| self.shape[axis]).collect();
+        let stored: Dims = order.iter().map(|&axis| shape[axis]).collect();
         Ok(Expr::stored(device, wanted, &stored, storage).permute(&order))
     }
 }

@@ -106,20 +106,26 @@ pub(super) fn read(
     header.load(device, element, source, available.saturating_sub(taken))
 }
 
-pub(super) fn write(to: &mut dyn Write, expr: &Expr) -> Result<(), Failure> {
-    let Some(code) = code(expr.element) else {
+/// All that comes before the elements of such an array.
+pub(super) fn preamble(element: ScalarType, shape: &[usize]) -> Result<Vec<u8>, Failure> {
+    let Some(code) = code(element) else {
         return Err(Failure::invalid(
             "NumPy has no bf16; `cast` the array, or use safetensors",
         ));
     };
-    let order = if expr.element.size() == 1 { '|' } else { '<' };
-    let extents: Vec<_> = expr.shape.iter().map(usize::to_string).collect();
-    let extents = extents.join(", ") + if expr.rank() == 1 { "," } else { "" };
+    let order = if element.size() == 1 { '|' } else { '<' };
+    let extents: Vec<_> = shape.iter().map(usize::to_string).collect();
+    let extents = extents.join(", ") + if shape.len() == 1 { "," } else { "" };
     let text =
         format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({extents}), }}");
     // The elements start at a multiple of 64 bytes.
     let len = (text.len() + 11).next_multiple_of(64) - 10;
-    let (elements, text) = (contents(expr)?, format!("{text:0$}\n", len - 1));
-    to.write_all(&[MAGIC, &[1, 0], &(len as u16).to_le_bytes(), text.as_bytes()].concat())?;
+    let text = format!("{text:0$}\n", len - 1);
+    Ok([MAGIC, &[1, 0], &(len as u16).to_le_bytes(), text.as_bytes()].concat())
+}
+
+pub(super) fn write(to: &mut dyn Write, expr: &Expr) -> Result<(), Failure> {
+    let (preamble, elements) = (preamble(expr.element, &expr.shape)?, contents(expr)?);
+    to.write_all(&preamble)?;
     Ok(to.write_all(elements.bytes())?)
 }

@@ -44,15 +44,24 @@ pub(crate) enum Window {
     Median,
 }
 
-/// The elements before and after its middle that a window takes.
-fn margins(size: usize) -> (usize, usize) {
-    (size / 2, (size - 1) / 2)
+/// The elements before and after its middle that a window takes. It is public only for `cuda-sharded`.
+pub fn window_margins(size: usize) -> (usize, usize) {
+    (size / 2, size.saturating_sub(1) / 2)
+}
+
+/// The elements on each side of its middle that a Gaussian takes. It is public only for `cuda-sharded`.
+pub fn gaussian_radius(sigma: f64) -> Result<usize> {
+    require!(
+        (0.0..=MOST_SIGMA).contains(&sigma),
+        "gaussian_filter: sigma must be from 0 to {MOST_SIGMA}, not {sigma}"
+    );
+    Ok((TRUNCATION * sigma + 0.5) as usize)
 }
 
 impl Expr {
     /// Pads for a window with these sizes along each axis.
     fn padded_for(&self, sizes: &[usize], boundary: Boundary) -> Result<Self> {
-        let widths: Vec<_> = sizes.iter().copied().map(margins).collect();
+        let widths: Vec<_> = sizes.iter().copied().map(window_margins).collect();
         self.pad_with(&widths, boundary)
     }
 
@@ -169,11 +178,7 @@ impl Expr {
         if is_half(self.element) {
             return self.unrounded(|own| own.gaussian_filter(sigma, axes, boundary));
         }
-        require!(
-            (0.0..=MOST_SIGMA).contains(&sigma),
-            "gaussian_filter: sigma must be from 0 to {MOST_SIGMA}, not {sigma}"
-        );
-        let radius = (TRUNCATION * sigma + 0.5) as i32;
+        let radius = gaussian_radius(sigma)? as i32;
         if radius == 0 || self.len == 0 {
             return Ok(self.clone());
         }

@@ -53,6 +53,7 @@ pub(crate) use self::cosine::Trigonometric;
 pub(crate) use self::fft::fft_kinds;
 pub use self::fft::{FftOptions, Norm};
 pub(crate) use self::filter::Window;
+pub use self::filter::{gaussian_radius, window_margins};
 pub(crate) use self::gather::Gather;
 pub(crate) use self::generate::Seed;
 use self::history::History;
