@@ -100,11 +100,75 @@ impl<T: Element> Sharded<T> {
         operation: impl FnOnce(&Array<T>, &Array<U>) -> cuda_array::Result<Array<V>>,
     ) -> Result<Sharded<V>> {
         let (shape, part) = other.beside(&self.layout)?;
-        let shape = broadcast_shapes(&[self.shape(), shape])?;
+        (self.broadcast(&[self.shape(), shape])?).holding(operation(&self.local, &part)?)
+    }
+
+    /// The layout of a result whose operands have these shapes, of which one is its own.
+    fn broadcast(&self, shapes: &[&[usize]]) -> Result<Layout> {
+        let shape = broadcast_shapes(shapes)?;
         let axis = self.axis() + shape.len() - self.shape().len();
         let ranks = self.ranks().clone();
-        Layout { ranks, shape, axis }.holding(operation(&self.local, &part)?)
+        Ok(Layout { ranks, shape, axis })
     }
+}
+
+impl Sharded<bool> {
+    /// Takes `yes` where this is true, and `no` elsewhere.
+    ///
+    /// ```
+    /// # use cuda_sharded::{Ranks, Sharded, cuda_array::ArrayDevice};
+    /// # let ranks = &Ranks::single(&ArrayDevice::cpu());
+    /// let a = Sharded::<f32>::normal(ranks, [8, 8], 0, 1)?;
+    /// let magnitudes = a.map_shards(|a| a.less(0.0))?.select(-&a, &a)?;
+    /// assert!(magnitudes.min()?.item()? >= 0.0);
+    /// # Ok::<(), cuda_sharded::Error>(())
+    /// ```
+    #[doc(alias = "where")]
+    pub fn select<T: Element>(
+        &self,
+        yes: impl Operand<T>,
+        no: impl Operand<T>,
+    ) -> Result<Sharded<T>> {
+        let (yes, no) = (yes.beside(&self.layout)?, no.beside(&self.layout)?);
+        (self.broadcast(&[self.shape(), yes.0, no.0])?).holding(self.local.select(yes.1, no.1)?)
+    }
+}
+
+impl<T: Number> ops::Neg for &Sharded<T> {
+    type Output = Sharded<T>;
+    fn neg(self) -> Sharded<T> {
+        let (layout, local) = (self.layout.clone(), -&self.local);
+        Sharded { layout, local }
+    }
+}
+
+impl<T: Number> ops::Neg for Sharded<T> {
+    type Output = Self;
+    fn neg(self) -> Self {
+        -&self
+    }
+}
+
+/// An operator with a number of each listed type on its left.
+macro_rules! number_first {
+    ($trait:ident $method:ident: $($number:ty),*) => {$(
+        impl ops::$trait<&Sharded<$number>> for $number {
+            type Output = Sharded<$number>;
+            #[inline]
+            fn $method(self, other: &Sharded<$number>) -> Sharded<$number> {
+                let (layout, local) = (other.layout.clone(), ops::$trait::$method(self, &other.local));
+                Sharded { layout, local }
+            }
+        }
+
+        impl ops::$trait<Sharded<$number>> for $number {
+            type Output = Sharded<$number>;
+            #[inline]
+            fn $method(self, other: Sharded<$number>) -> Sharded<$number> {
+                ops::$trait::$method(self, &other)
+            }
+        }
+    )*};
 }
 
 macro_rules! operators {
@@ -128,6 +192,8 @@ macro_rules! operators {
                 ops::$trait::$method(&self, other)
             }
         }
+
+        number_first!($trait $method: f32, f64, i8, i16, i32, i64, u8, u16, u32, u64);
     )*};
 }
 operators! {

@@ -30,6 +30,8 @@ mod ranks;
 mod redistribute;
 mod reduce;
 mod sharded;
+mod statistics;
+mod window;
 
 pub use cuda_array::{self, ErrorKind};
 #[cfg(feature = "nccl")]

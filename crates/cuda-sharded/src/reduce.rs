@@ -1,6 +1,8 @@
 //! Reductions: each rank reduces its shard, and only those partial results are sent.
 
-use cuda_array::{Array, Element, Fourier, Keep, Ordered};
+use std::any::TypeId;
+
+use cuda_array::{Array, Element, Keep, Ordered, bf16, f16};
 
 use crate::Sharded;
 use crate::error::{Result, refuse};
@@ -9,7 +11,17 @@ use crate::layout::Layout;
 /// A reduction over some axes that keeps them, with length 1.
 type Reduce<T, U> = fn(&Array<T>, &[usize]) -> cuda_array::Result<Array<U>>;
 
+/// Whether arrays of this type compute in `f32`, and round once for each operation.
+pub(crate) fn is_half<T: Element>() -> bool {
+    [TypeId::of::<f16>(), TypeId::of::<bf16>()].contains(&TypeId::of::<T>())
+}
+
 impl<T: Element> Sharded<T> {
+    /// The same in `f32`, if partial results in `T` would be rounded once too often.
+    pub(crate) fn unrounded(&self) -> Option<Sharded<f32>> {
+        is_half::<T>().then(|| self.cast())
+    }
+
     /// Each shard reduced over `axes`. Where those include the sharded axis, each rank with a shard that is
     /// not empty has one position of it.
     fn partials<U: Element>(&self, axes: &[usize], reduce: Reduce<T, U>) -> Result<Sharded<U>> {
@@ -48,7 +60,7 @@ impl<T: Element> Sharded<T> {
         let kept: Vec<_> = (0..self.shape().len())
             .filter(|axis| !axes.contains(axis))
             .collect();
-        let Some(&first_kept) = kept.first() else {
+        let Some(&longest) = kept.iter().rev().max_by_key(|&&axis| self.shape()[axis]) else {
             refuse!(
                 "{name}_over: no axis of shape {:?} is left to shard; use `{name}`",
                 self.shape()
@@ -56,7 +68,7 @@ impl<T: Element> Sharded<T> {
         };
         let mut result = self.partials(axes, first)?;
         if axes.contains(&self.axis()) {
-            result = result.reshard(first_kept)?;
+            result = result.reshard(longest)?;
             if result.shape()[self.axis()] != 1 {
                 result = result.partials(&[self.axis()], then)?;
             }
@@ -73,18 +85,24 @@ impl<T: Element> Sharded<T> {
 }
 
 macro_rules! reductions {
-    ($($(#[$doc:meta])+ $name:ident, $over:ident -> $result:ty;)*) => {$(
+    ($($(#[$doc:meta])+ $name:ident, $over:ident -> $result:ty $(, by $widen:ident)?;)*) => {$(
         $(#[$doc])+
         ///
         /// Every rank gets an array of no axes, made from the same partial results in the same order. Over NCCL
         /// it waits for the device.
         pub fn $name(&self) -> Result<Array<$result>> {
+            $(if let Some(wide) = self.$widen() {
+                return Ok(wide.$name()?.cast());
+            })?
             self.reduce(stringify!($name), |a, axes| a.$name(Keep(axes)), |a, axes| Ok(a.$name(Keep(axes))?.cast()))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") over some of the axes.")]
-        /// If they include the sharded one, the result is split along its first axis. Otherwise nothing is sent.
+        /// If they include the sharded one, the result is split along its longest axis. Otherwise nothing is sent.
         pub fn $over(&self, axes: impl AsRef<[usize]>) -> Result<Sharded<$result>> {
+            $(if let Some(wide) = self.$widen() {
+                return Ok(wide.$over(axes.as_ref())?.cast());
+            })?
             self.reduce_over(
                 stringify!($name),
                 axes.as_ref(),
@@ -107,9 +125,9 @@ impl<T: Element> Sharded<T> {
         /// assert_eq!(twos.sum_over([0])?.shape(), [3]);
         /// # Ok::<(), cuda_sharded::Error>(())
         /// ```
-        sum, sum_over -> T::Sum;
+        sum, sum_over -> T::Sum, by unrounded;
         /// The product of all elements.
-        product, product_over -> T::Sum;
+        product, product_over -> T::Sum, by unrounded;
     }
 }
 
@@ -128,30 +146,5 @@ impl Sharded<bool> {
         any, any_over -> bool;
         /// Whether every element is true.
         all, all_over -> bool;
-    }
-}
-
-impl<T: Fourier> Sharded<T> {
-    /// The [`sum`](Self::sum), divided by the number of elements.
-    pub fn mean(&self) -> Result<Array<T>> {
-        Ok(self
-            .sum()?
-            .try_div(self.count(self.shape().iter().product()))?)
-    }
-
-    /// The [`sum_over`](Self::sum_over) `axes`, divided by the number of its terms.
-    pub fn mean_over(&self, axes: impl AsRef<[usize]>) -> Result<Self> {
-        let sums = self.sum_over(&axes)?;
-        let terms = self.count(
-            axes.as_ref()
-                .iter()
-                .map(|&axis| self.shape()[axis])
-                .product(),
-        );
-        sums.map_shards(|sums| sums.try_div(terms))
-    }
-
-    fn count(&self, terms: usize) -> Array<T> {
-        Array::scalar(self.ranks().device(), terms as u64).cast()
     }
 }

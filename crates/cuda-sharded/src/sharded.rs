@@ -22,6 +22,7 @@ use crate::{Ranks, Result};
 /// assert_eq!(squares.local().shape(), [squares.local_range().len(), 32]);
 /// # Ok::<(), cuda_sharded::Error>(())
 /// ```
+#[must_use = "this is a new, lazy array"]
 pub struct Sharded<T> {
     pub(crate) layout: Layout,
     pub(crate) local: Array<T>,
@@ -54,6 +55,16 @@ impl<T> Sharded<T> {
     /// The shape of the whole.
     pub fn shape(&self) -> &[usize] {
         &self.layout.shape
+    }
+
+    /// The number of elements of the whole.
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// Whether the whole has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// The axis along which it is split.
@@ -109,6 +120,20 @@ impl<T: Element> Sharded<T> {
     /// An array of zeros.
     pub fn zeros(ranks: &Ranks, shape: impl AsRef<[usize]>, axis: usize) -> Result<Self> {
         Self::full(ranks, shape, axis, T::default())
+    }
+
+    /// Converts each element, as [`Array::cast`] does.
+    pub fn cast<U: Element>(&self) -> Sharded<U> {
+        let (layout, local) = (self.layout.clone(), self.local.cast());
+        Sharded { layout, local }
+    }
+
+    /// Adds an axis of length 1, which then has this number.
+    pub fn insert_axis(&self, axis: usize) -> Result<Self> {
+        let (local, mut layout) = (self.local.insert_axis(axis)?, self.layout.clone());
+        layout.shape.insert(axis, 1);
+        layout.axis += usize::from(axis <= layout.axis);
+        layout.holding(local)
     }
 
     /// Axis `i` of the result is axis `order[i]` of this. The sharded axis moves with its elements, so

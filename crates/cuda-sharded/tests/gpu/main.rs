@@ -5,8 +5,11 @@ mod compare;
 #[path = "../../../cuda-nccl/tests/gpu/job.rs"]
 mod job;
 
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
 use cuda_sharded::cuda_array::{Array, ArrayDevice, Boundary};
-use cuda_sharded::{Ranks, Result, Sharded};
+use cuda_sharded::{ErrorKind, Ranks, Result, Sharded};
 use test_support::{Outcome, register};
 
 use crate::compare::{close, same};
@@ -15,7 +18,7 @@ fn main() {
     test_support::main()
 }
 
-/// On three ranks the first axis is uneven, and the last leaves a shard empty.
+/// On two to four ranks the first axis is uneven, and on more than two the last leaves a shard empty.
 const SHAPE: [usize; 3] = [7, 6, 2];
 
 fn every_kind_of_exchange(ranks: &Ranks) -> Result<()> {
@@ -24,30 +27,106 @@ fn every_kind_of_exchange(ranks: &Ranks) -> Result<()> {
     same(&a.reshard(2)?, &whole);
     let stencil = |a: &Array<f64>| Ok(a.roll(0, 1)? - a.roll(0, -1)?);
     same(&a.with_halo(1, Boundary::Wrap, stencil)?, &stencil(&whole)?);
-    close(&a.sum()?, &whole.sum(..)?, "sum");
-    same(&a.rfft([0, 1])?, &whole.rfft([0, 1])?);
-
-    let gathered = a.gather(1)?;
-    gathered
-        .iter()
-        .for_each(|found| close(found, &whole, "gather"));
+    same(&a.roll(0, 3)?, &whole.roll(0, 3)?);
+    let mirror = Boundary::Mirror;
     same(
-        &Sharded::scatter(ranks, SHAPE, 0, gathered.as_ref(), 1)?,
+        &a.maximum_filter(2, mirror)?,
+        &whole.maximum_filter(2, mirror)?,
+    );
+    close(&a.sum()?, &whole.sum(..)?, "sum");
+    let spectrum = a.rfft([0, 1])?;
+    same(&spectrum, &whole.rfft([0, 1])?);
+    same(&spectrum.irfft([0, 1], SHAPE[1])?, &whole);
+
+    let gathered = a.gather(0)?;
+    (gathered.iter()).for_each(|found| close(found, &whole, "gather"));
+    same(
+        &Sharded::scatter(ranks, SHAPE, 0, gathered.as_ref(), 0)?,
         &whole,
     );
 
-    let (matrix, expected) = (a.sum_over([2])?, whole.sum(2)?);
+    let (matrix, expected) = (a.sum_over([1])?, whole.sum(1)?);
+    let (turned, expected_turned) = (matrix.permute([1, 0])?, expected.transpose());
     same(
-        &matrix.matmul(&matrix.permute([1, 0])?)?,
-        &expected.matmul(&expected.transpose())?,
+        &matrix.matmul(&turned)?,
+        &expected.matmul(&expected_turned)?,
     );
+    same(
+        &turned.matmul(&matrix)?,
+        &expected_turned.matmul(&expected)?,
+    );
+
+    // The ranks agree on a name by taking the least.
+    let id = Sharded::full(ranks, [ranks.size()], 0, std::process::id())?
+        .min()?
+        .item()?;
+    let path = env::temp_dir().join(format!("cuda-sharded-{id}.npy"));
+    a.save_npy(&path)?;
+    same(&Sharded::load_npy(ranks, &path, 1)?, &whole);
+    if ranks.rank() == 0 {
+        fs::remove_file(path).unwrap();
+    }
     Ok(())
 }
 
-fn three_processes_over_nccl_match_the_single_array() -> Outcome {
+/// The most memory that a stencil and a transform take from this rank's pool, in shards.
+fn peak_in_shards(ranks: &Ranks) -> Result<f64> {
+    const CUBE: [usize; 3] = [96, 96, 64];
+    let pool = ranks.device().stream().unwrap().context().pool();
+    ranks.synchronize()?;
+    pool.reset_peak();
+    let a = Sharded::<f64>::uniform(ranks, CUBE, 0, 1)?.eval()?;
+    let a = (a.with_halo(1, Boundary::Wrap, |a| Ok(a.roll(0, 1)? + a))?).eval()?;
+    let shard = 8 * a.len() / ranks.size();
+    a.rfft([0, 1, 2])?
+        .irfft([0, 1, 2], CUBE[2])?
+        .sum()?
+        .compute()?;
+    Ok(pool.usage()?.peak as f64 / shard as f64)
+}
+
+/// Four processes, which also split into three and one, and into two pairs.
+fn one_to_four_ranks_over_nccl_match_the_single_array() -> Outcome {
+    job::on_ranks(4, |world, _| {
+        let (device, rank) = (ArrayDevice::cuda(0)?, world.rank() as u32);
+        for communicator in [world.split(rank / 3, 0)?, world.split(rank / 2, 0)?, world] {
+            let ranks = Ranks::from_communicator(communicator, &device)?;
+            every_kind_of_exchange(&ranks)?;
+            let peak = peak_in_shards(&ranks)?;
+            println!("{ranks:?} is right, and held {peak:.2} shards");
+            assert!(peak < 8.0);
+        }
+        Ok(())
+    })
+}
+
+fn a_rank_that_is_killed_in_mid_run_fails_the_others() -> Outcome {
     job::on_ranks(3, |world, _| {
+        world.set_timeout(Duration::MAX);
         let ranks = Ranks::from_communicator(world, &ArrayDevice::cuda(0)?)?;
-        Ok(every_kind_of_exchange(&ranks)?)
+        let mut field = Sharded::<f32>::uniform(&ranks, [48, 64], 0, 1)?;
+        let (mut sweeps, mut last) = (0, Instant::now());
+        let error = loop {
+            // Its exchanges are still on the GPU.
+            if ranks.rank() == 2 && sweeps == 10 {
+                job::die();
+            }
+            match field.roll(0, 1).and_then(|moved| (moved + &field).eval()) {
+                Ok(next) => (field, sweeps, last) = (next, sweeps + 1, Instant::now()),
+                Err(error) => break error,
+            }
+        };
+        println!("after {sweeps} sweeps and {:?}: {error}", last.elapsed());
+        assert_eq!(error.kind(), ErrorKind::Io);
+        assert!(error.to_string().contains("rank 2 has died"), "{error}");
+        assert!(field.sum().is_err());
+
+        let device = ranks.device().clone();
+        drop((field, ranks));
+        // This reports an exchange that was cut short, if there was one.
+        let _ = device.synchronize();
+        assert_eq!(Array::full(&device, [3], 2u8)?.sum(..)?.item()?, 6);
+        Ok(())
     })
 }
 
@@ -61,5 +140,6 @@ fn threads_on_the_gpu_and_the_cpu_match_the_single_array() -> Outcome {
     Ok(())
 }
 
-register!(needs: [Gpu, Nvrtc, Cufft, Nccl]; three_processes_over_nccl_match_the_single_array);
+register!(needs: [Gpu, Nvrtc, Cufft, Nccl]; one_to_four_ranks_over_nccl_match_the_single_array);
+register!(needs: [Gpu, Nvrtc, Nccl]; a_rank_that_is_killed_in_mid_run_fails_the_others);
 register!(needs: [Gpu, Nvrtc, Cufft]; threads_on_the_gpu_and_the_cpu_match_the_single_array);

@@ -41,7 +41,7 @@ static ALLOCATOR: Counting = Counting;
 /// Each number of ranks gets a process, in which nothing else allocates.
 #[test]
 fn memory_for_each_rank_falls_as_one_over_the_ranks() -> Outcome {
-    const WHOLE: usize = 512 * 512 * 8;
+    const SHAPE: [usize; 2] = [512, 256];
     if !in_child() {
         for size in ["2", "4", "8"] {
             print!("{}", rerun(&[("RANKS", size), ("RAYON_NUM_THREADS", "1")])?);
@@ -49,17 +49,36 @@ fn memory_for_each_rank_falls_as_one_over_the_ranks() -> Outcome {
         return Ok(());
     }
     let size: usize = env::var("RANKS")?.parse()?;
-    on(size, &|ranks| {
-        let a = Sharded::<f64>::uniform(ranks, [512, 512], 0, 1)?;
-        let smooth = a.with_halo(1, Boundary::Wrap, |a| Ok(a.roll(0, 1)? + a))?;
-        smooth.reshard(1)?.eval()?.sum().map(drop)
-    })?;
-    let (largest, peak) = (LARGEST.load(Relaxed), PEAK.load(Relaxed));
-    println!("{size} ranks: the largest block has {largest} bytes, and all hold {peak}");
-    let shard = WHOLE / size;
-    assert!((shard..shard * 11 / 10).contains(&largest));
-    // The old shard, its parts as they leave and as they arrive, and the new shard.
-    assert!(peak / size < 5 * shard);
+    let (folder, shard) = (tempfile::tempdir()?, 8 * SHAPE[0] * SHAPE[1] / size);
+    let path = folder.path().join("a.npy");
+    type Operation<'a> = &'a (dyn Fn(&Sharded<f64>) -> Result<Sharded<f64>> + Sync);
+    let cases: [(&str, Operation<'_>); 5] = [
+        ("stencil", &|a| {
+            a.with_halo(1, Boundary::Wrap, |a| Ok(a.roll(0, 1)? + a))
+        }),
+        ("reshard", &|a| a.reshard(1)),
+        ("transform", &|a| a.rfft([0, 1])?.irfft([0, 1], SHAPE[1])),
+        ("product", &|a| {
+            a.slice_axis(1, 0..4)?.permute([1, 0])?.matmul(a)
+        }),
+        ("file", &|a| {
+            a.save_npy(&path)
+                .and_then(|()| Sharded::load_npy(a.ranks(), &path, 1))
+        }),
+    ];
+    for (name, operation) in cases {
+        let before = LIVE.load(Relaxed);
+        PEAK.store(before, Relaxed);
+        LARGEST.store(0, Relaxed);
+        on(size, &|ranks| {
+            let a = Sharded::<f64>::uniform(ranks, SHAPE, 0, 1)?.eval()?;
+            operation(&a)?.eval()?.sum().map(drop)
+        })?;
+        let largest = LARGEST.load(Relaxed) as f64 / shard as f64;
+        let peak = (PEAK.load(Relaxed) - before) as f64 / (size * shard) as f64;
+        println!("{name} on {size} ranks, in shards: largest block {largest:.2}, peak {peak:.2}");
+        assert!(largest < 1.1 && peak < 7.0, "{name}: {largest}, {peak}");
+    }
     Ok(())
 }
 
@@ -70,7 +89,7 @@ fn no_more_is_sent_than_must_change_rank() {
     for size in 2..=4 {
         // A rank keeps one part in `size` of its shard when the axis changes.
         let moved = |elements| elements * (size - 1) / size;
-        let cases: [(&str, Operation, u64); 9] = [
+        let cases: [(&str, Operation, u64); 14] = [
             ("element-wise", |a| (a * a).eval().map(drop), 0),
             ("reshard", |a| a.reshard(2).map(drop), moved(N * N * N)),
             ("gather", |a| a.gather(0).map(drop), moved(N * N * N)),
@@ -79,6 +98,42 @@ fn no_more_is_sent_than_must_change_rank() {
                 "halo",
                 |a| a.maximum_filter(3, Boundary::Nearest).map(drop),
                 2 * (size - 1) * N * N,
+            ),
+            (
+                "even halo",
+                |a| a.maximum_filter(2, Boundary::Reflect).map(drop),
+                (size - 1) * N * N,
+            ),
+            (
+                "translate",
+                |a| a.translate([1, 0, 0], 0.0).map(drop),
+                (size - 1) * N * N,
+            ),
+            (
+                "tall product",
+                |a| {
+                    let tall = Sharded::<f64>::uniform(a.ranks(), [600, 2], 0, 1)?;
+                    tall.permute([1, 0])?.matmul(&tall).map(drop)
+                },
+                (size - 1) * 2 * 2,
+            ),
+            (
+                "product with a vector",
+                |a| {
+                    let wide = a.sum_over([2])?.permute([1, 0])?;
+                    wide.matmul_whole(&Array::zeros(a.ranks().device(), [12])?)
+                        .map(drop)
+                },
+                (size - 1) * N,
+            ),
+            (
+                "product with a wide matrix",
+                |a| {
+                    let left = Sharded::<f64>::uniform(a.ranks(), [12, 48], 0, 1)?;
+                    left.matmul(&Sharded::uniform(a.ranks(), [48, 96], 1, 1)?)
+                        .map(drop)
+                },
+                (size - 1) * N * 48 + moved(N * 96),
             ),
             (
                 "sum_over",

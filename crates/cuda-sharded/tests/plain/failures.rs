@@ -42,6 +42,17 @@ fn bad_arguments_are_refused_with_their_cause() -> Result<()> {
             a.with_halo(usize::MAX, Boundary::Wrap, Array::eval).err(),
             "too wide",
         ),
+        (
+            zeros(&[64, 1 << 20], 0)?
+                .gaussian_filter(8.0, Boundary::Zero)
+                .err(),
+            "needs the whole of [64, 1048576]",
+        ),
+        (
+            a.gaussian_filter(f64::NAN, Boundary::Zero).err(),
+            "sigma must be",
+        ),
+        (a.slice_axis(0, 2..5).err(), "no positions 2..5"),
         (a.sum_over([0, 1]).err(), "use `sum`"),
         (a.rfft([1, 1]).err(), "twice"),
         (a.translate([1], 0.0).err(), "one number for each axis"),

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use cuda_sharded::Sharded;
 use cuda_sharded::cuda_array::{Array, ArrayDevice};
-use cuda_sharded::{Ranks, Sharded};
 use test_support::Outcome;
 
 use crate::compare::{close, same};
@@ -33,22 +33,72 @@ fn files_pass_between_sharded_and_single_arrays() -> Outcome {
     Ok(())
 }
 
+/// A file of shape `(3, 2, 4)`, whose elements in its own order are 0, 1, 2 and so on.
+fn counting(version: u8, descr: &str, is_fortran: &str) -> Vec<u8> {
+    let text =
+        format!("{{'shape': (3L, 2, 4), 'fortran_order': {is_fortran}, 'descr': '{descr}'}}");
+    let len = (text.len() as u32).to_le_bytes();
+    let len = &len[..if version == 1 { 2 } else { 4 }];
+    let elements = (0..24u16).flat_map(|n| match descr {
+        ">u2" => n.to_be_bytes(),
+        _ => n.to_le_bytes(),
+    });
+    let start = [b"\x93NUMPY", &[version, 0][..], len, text.as_bytes()].concat();
+    start.into_iter().chain(elements).collect()
+}
+
 #[test]
-fn a_wrong_or_short_file_is_refused() -> Outcome {
-    let (folder, ranks) = (tempfile::tempdir()?, Ranks::single(&ArrayDevice::cpu()));
+fn each_order_and_version_loads_along_each_axis() -> Outcome {
+    let folder = tempfile::tempdir()?;
     let path = folder.path().join("a.npy");
-    Array::<f64>::zeros(ranks.device(), [4])?.save_npy(&path)?;
-    let good = fs::read(&path)?;
-    let mut other_type = good.clone();
-    other_type[good.iter().position(|&byte| byte == b'<').unwrap() + 1] = b'i';
-    for (bytes, cause) in [
-        (&other_type[..], "<i8"),
-        (&good[..good.len() - 1], "needs"),
-        (&[0; 64], "not a .npy"),
+    let numbers = Array::<u16>::arange(&ArrayDevice::cpu(), 0, 24, 1)?;
+    let by_rows = numbers.reshape([3, 2, 4])?;
+    let by_columns = numbers.reshape([4, 2, 3])?.permute([2, 1, 0])?;
+    for (bytes, whole) in [
+        (counting(1, ">u2", "False"), &by_rows),
+        (counting(2, "<u2", "True"), &by_columns),
+        (counting(3, ">u2", "True"), &by_columns),
     ] {
         fs::write(&path, bytes)?;
-        let error = Sharded::<f64>::load_npy(&ranks, &path, 0).unwrap_err();
-        assert!(error.to_string().contains(cause), "{error}");
+        for axis in 0..3 {
+            on(3, &|ranks| {
+                Sharded::load_npy(ranks, &path, axis).map(|it| same(&it, whole))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn truth_values_and_long_rows_are_saved_and_loaded() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("a.npy");
+    let whole = Array::<f32>::uniform(&ArrayDevice::cpu(), [3, 5000], 1)?.less(0.5)?;
+    on(2, &|ranks| {
+        Sharded::from_whole(ranks, &whole, 1)?.save_npy(&path)?;
+        Sharded::load_npy(ranks, &path, 1).map(|it| same(&it, &whole))
+    })?;
+    close(&Array::load_npy(whole.device(), &path)?, &whole, "saved");
+    Ok(())
+}
+
+#[test]
+fn a_wrong_or_short_file_is_refused_on_every_rank() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let (path, good) = (folder.path().join("a.npy"), counting(1, "<u2", "False"));
+    for (bytes, axis, cause) in [
+        (&counting(1, "<i2", "False")[..], 0, "it holds i16, not u16"),
+        (&good[..good.len() - 1], 0, "ends too soon"),
+        (&good[..20], 0, "ends too soon"),
+        (&[0; 64], 0, "does not start as a .npy"),
+        (&good, 3, "no axis 3"),
+    ] {
+        fs::write(&path, bytes)?;
+        for error in on(2, &|ranks| {
+            Ok(Sharded::<u16>::load_npy(ranks, &path, axis).unwrap_err())
+        })? {
+            assert!(error.to_string().contains(cause), "{error}");
+        }
     }
     Ok(())
 }
@@ -56,15 +106,27 @@ fn a_wrong_or_short_file_is_refused() -> Outcome {
 #[test]
 fn a_save_that_fails_on_one_rank_fails_on_all_and_keeps_the_old_file() -> Outcome {
     let folder = tempfile::tempdir()?;
-    let path = |rank| folder.path().join(["a.npy", "absent/a.npy"][rank]);
-    fs::write(path(0), "old")?;
-    let failed = on(2, &|ranks| {
-        Ok(Sharded::<f64>::zeros(ranks, [4], 0)?
-            .save_npy(path(ranks.rank()))
-            .is_err())
+    let [path, other] = ["a.npy", "b.npy"].map(|name| folder.path().join(name));
+    fs::write(&path, "old")?;
+    let errors = on(2, &|ranks| {
+        let (device, zeros) = (ranks.device(), Sharded::<f64>::zeros(ranks, [4], 0)?);
+        // The index of rank 1 is out of range, which shows when its shard is computed.
+        let indices = Array::full(device, [2], 9 * ranks.rank() as i64)?;
+        let bad = zeros.map_shards(|zeros| zeros.take(0, &indices))?;
+        Ok([
+            bad.save_npy(&path),
+            zeros.save_npy([&path, &other][ranks.rank()]),
+        ])
     })?;
-    assert_eq!(failed, [true, true]);
-    assert_eq!(fs::read(path(0))?, b"old");
+    let causes = [
+        ["rank 1 failed in save_npy", "disagree"],
+        ["index 9", "disagree"],
+    ];
+    for (error, cause) in errors.concat().into_iter().zip(causes.concat()) {
+        let error = error.unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert_eq!(fs::read(&path)?, b"old");
     assert_eq!(fs::read_dir(folder.path())?.count(), 1);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Each operation on 1 to 4 ranks against the single array, with uneven and empty shards.
 
-use cuda_sharded::cuda_array::{Array, Boundary, FftOptions};
+use cuda_sharded::cuda_array::{Array, Boundary, FftOptions, f16};
 use cuda_sharded::{Result, Sharded};
 
 use crate::compare::{close, same};
@@ -32,6 +32,11 @@ fn element_wise_work_broadcasts_and_stays_lazy() {
             &found,
             &((whole * 2.0 + &column - noise) / (whole + 1.0) * &larger),
         );
+        let is_low = a.map_shards(|a| a.less(0.5))?;
+        let expected = whole.less(0.5)?.select(1.0 - whole, &larger)?;
+        same(&is_low.select(1.0 - a, &larger)?, &expected);
+        same(&(-a).cast::<f32>(), &(-whole).cast());
+        same(&a.insert_axis(1)?, &whole.insert_axis(1)?);
         same(&a.permute([2, 0, 1])?, &whole.permute([2, 0, 1])?);
         Ok(())
     });
@@ -49,6 +54,16 @@ fn reductions_match() {
         );
         close(&(a + 1.0).min()?, &(whole + 1.0).min(..)?, "min");
         close(&(a - 2.0).max()?, &(whole - 2.0).max(..)?, "max");
+        close(&a.std(1)?, &whole.std(.., 1)?, "std");
+        // Many elements tie, and in the second some are NaN.
+        for steps in [
+            |a: &Array<f64>| (a * 3.0).floor(),
+            |a: &Array<f64>| (a - 0.3).sqrt(),
+        ] {
+            let (a, whole) = (a.map_shards(|a| Ok(steps(a)))?, steps(whole));
+            close(&a.argmin()?, &whole.argmin(..)?, "argmin");
+            close(&a.argmax()?, &whole.argmax(..)?, "argmax");
+        }
         let (mask, whole_mask) = (a.map_shards(|a| a.less(0.5))?, whole.less(0.5)?);
         assert_eq!((mask.any()?.item()?, mask.all()?.item()?), (true, false));
         assert_eq!(mask.sum()?.item()?, whole_mask.sum(..)?.item()?);
@@ -59,6 +74,25 @@ fn reductions_match() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn partial_results_of_16_bit_floats_do_not_overflow() {
+    let work = |ranks: &_| {
+        let [high, low] = [60_000.0, -60_000.0].map(f16::from_f32);
+        let ones = Sharded::full(ranks, [8, 2], 0, f16::ONE)?;
+        let signed = Array::from_slice(ranks.device(), [8, 1], &[[high; 4], [low; 4]].concat())?;
+        let (a, zeros) = (&ones * &signed, Array::zeros(ranks.device(), [2, 2])?);
+        assert_eq!(a.sum()?.item()?, f16::ZERO);
+        assert_eq!((&ones * high).mean()?.item()?, high);
+        assert_eq!(a.std(0)?.item()?, high);
+        same(&a.mean_over([0])?, &zeros.sum(0)?);
+        same(&a.permute([1, 0])?.matmul(&ones)?, &zeros);
+        let wide = Sharded::full(ranks, [40, 8], 0, f16::ONE)?;
+        same(&wide.matmul(&a)?, &Array::zeros(ranks.device(), [40, 2])?);
+        Ok(())
+    };
+    (1..=3).for_each(|size| drop(on(size, &work).unwrap()));
 }
 
 #[test]
@@ -83,6 +117,12 @@ fn shifts_match_however_far_they_go() {
             same(&a.roll(a.axis(), by)?, &whole.roll(a.axis(), by)?);
             same(&a.translate([by, 1], 9.0)?, &whole.translate([by, 1], 9.0)?);
         }
+        for range in [0..7, 1..6, 5..7, 3..3] {
+            same(
+                &a.slice_axis(0, range.clone())?,
+                &whole.slice_axis(0, range)?,
+            );
+        }
         Ok(())
     });
 }
@@ -101,8 +141,27 @@ fn filters_match_at_every_boundary_with_halos_wider_than_a_shard() {
                 &a.gaussian_filter(0.9, boundary)?,
                 &whole.gaussian_filter(0.9, boundary)?,
             );
+            for size in [2, 4] {
+                same(
+                    &a.uniform_filter(size, boundary)?,
+                    &whole.uniform_filter(size, boundary)?,
+                );
+            }
+            let row = weights.slice_axis(0, 0)?;
+            same(
+                &a.correlate(&row, boundary)?,
+                &whole.correlate(&row, boundary)?,
+            );
+            for halo in [1, 3, 9] {
+                let (axis, mut widths) = (a.axis(), [(0, 0); 2]);
+                widths[axis] = (halo, halo);
+                let by = halo as isize;
+                let ends = |a: &Array<f64>| Ok(a.roll(axis, by)? - a.roll(axis, -by)? * 3.0);
+                let expected = ends(&whole.pad_with(widths, boundary)?)?;
+                let expected = expected.slice_axis(axis, halo..halo + a.shape()[axis])?;
+                same(&a.with_halo(halo, boundary, ends)?, &expected);
+            }
         }
-        same(&a.uniform_filter(4, Wrap)?, &whole.uniform_filter(4, Wrap)?);
         same(
             &a.median_filter(3, Mirror)?,
             &whole.median_filter(3, Mirror)?,
@@ -117,7 +176,7 @@ fn filters_match_at_every_boundary_with_halos_wider_than_a_shard() {
         Ok(())
     };
     each(&[7, 3], check);
-    each(&[1, 2], check);
+    each(&[1, 4], check);
 }
 
 #[test]
@@ -205,7 +264,15 @@ fn the_sharded_axis_of_a_transform_does_not_depend_on_the_number_of_ranks() {
 fn matrix_products_match_in_every_layout() {
     let check = |a: &Sharded<f64>, whole: &Array<f64>| {
         let inner = whole.shape()[1];
-        for (shape, axis) in [(&[inner, 2][..], 0), (&[inner, 2], 1), (&[inner], 0)] {
+        let (narrow, wide) = ([inner, 2], [inner, 9]);
+        let rights = [
+            (&narrow[..], 0),
+            (&narrow, 1),
+            (&wide, 0),
+            (&wide, 1),
+            (&[inner], 0),
+        ];
+        for (shape, axis) in rights {
             let right = Array::uniform(whole.device(), shape, 9)?;
             let expected = whole.matmul(&right)?;
             same(
@@ -218,4 +285,5 @@ fn matrix_products_match_in_every_layout() {
     };
     each(&[3, 7], check);
     each(&[6, 2], check);
+    each(&[2, 0], check);
 }
