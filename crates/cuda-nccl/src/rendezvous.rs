@@ -176,7 +176,7 @@ impl Rendezvous {
         };
         link.map_err(|error| {
             error.noting(format_args!(
-                "{ADDRESS_VARIABLE}=host:port says where ranks meet"
+                "; {ADDRESS_VARIABLE}=host:port says where ranks meet"
             ))
         })
     }

@@ -400,6 +400,6 @@ pub(crate) fn explained(error: cuda_sys::Error<ncclResult_t>) -> Error {
     let bytes: Vec<_> = bytes.take_while(|&byte| byte != 0).collect();
     match String::from_utf8_lossy(&bytes).trim() {
         "" => error.into(),
-        text => Error::from(error).noting(format_args!("NCCL last said: {text}")),
+        text => Error::from(error).noting(format_args!("; NCCL last said: {text}")),
     }
 }

@@ -56,7 +56,7 @@ impl<T: Fourier> Sharded<T> {
         }
         let partial = match &without(axes, self.axis())[..] {
             [] => {
-                return self.reshard(target.axis)?.transform(
+                return self.reshard_for(name, target.axis)?.transform(
                     (name, axes),
                     target,
                     halved,
@@ -66,7 +66,7 @@ impl<T: Fourier> Sharded<T> {
             }
             whole => layout.computing(&|| first(&self.local, whole))?,
         };
-        let turned = partial.reshard(target.axis)?;
+        let turned = partial.reshard_for(name, target.axis)?;
         target.computing(&|| then(&turned.local, &[self.axis()]))
     }
 

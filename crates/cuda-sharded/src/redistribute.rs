@@ -19,6 +19,11 @@ impl<T: Element> Sharded<T> {
     /// ```
     #[doc(alias = "all_to_all")]
     pub fn reshard(&self, axis: usize) -> Result<Self> {
+        self.reshard_for("reshard", axis)
+    }
+
+    /// The same as a step of `operation`, which the ranks then compare too.
+    pub(crate) fn reshard_for(&self, operation: &str, axis: usize) -> Result<Self> {
         self.layout.check_axes("reshard", &[axis])?;
         let (old, new) = (&self.layout, self.layout.along(axis));
         if axis == old.axis || old.ranks.size() == 1 {
@@ -31,7 +36,7 @@ impl<T: Element> Sharded<T> {
             incoming.push((peer, old.resized(axis, new.range().len()).shape_of(peer)));
         }
         let parts = (old.ranks).exchange(
-            format_args!("reshard of {old} to axis {axis}"),
+            format_args!("{operation} of {old} to axis {axis}"),
             outgoing,
             &incoming,
         )?;
@@ -67,6 +72,20 @@ impl<T: Element> Sharded<T> {
         )?;
         ranks.confirm()?;
         (senders > 0).then(|| join(layout.axis, &parts)).transpose()
+    }
+
+    /// The whole array on every rank, which suits a small one. Over NCCL it waits for the device.
+    ///
+    /// ```
+    /// # use cuda_sharded::{Ranks, Sharded, cuda_array::ArrayDevice};
+    /// # let ranks = &Ranks::single(&ArrayDevice::cpu());
+    /// let table = Sharded::<f64>::uniform(ranks, [1000, 3], 0, 1)?;
+    /// let centred = &table - &table.mean_over([0])?.all_gather()?;
+    /// assert!(centred.sum()?.item()?.abs() < 1e-9);
+    /// # Ok::<(), cuda_sharded::Error>(())
+    /// ```
+    pub fn all_gather(&self) -> Result<Array<T>> {
+        self.replicate(&format!("all_gather of {}", self.layout))
     }
 
     /// Splits an array that only `root` has. Every rank gives its shape, and the others' `whole` is ignored.
@@ -112,7 +131,7 @@ impl<T: Element> Sharded<T> {
         layout.holding(parts.remove(0).eval()?)
     }
 
-    /// The whole on every rank, for arrays of an element or so a rank.
+    /// The whole on every rank, as a step of `operation`.
     pub(crate) fn replicate(&self, operation: &str) -> Result<Array<T>> {
         let (layout, peers) = (&self.layout, 0..self.ranks().size());
         if peers.len() > 1 {

@@ -8,8 +8,18 @@ use crate::Sharded;
 use crate::error::{Result, refuse};
 use crate::layout::Layout;
 
-/// A reduction over some axes that keeps them, with length 1.
 type Reduce<T, U> = fn(&Array<T>, &[usize]) -> cuda_array::Result<Array<U>>;
+
+/// A reduction over some axes, in the forms that it is needed in.
+struct Reduction<T, U> {
+    name: &'static str,
+    /// Of a shard that has all that is reduced.
+    alone: Reduce<T, U>,
+    /// Of a shard to a partial result. It keeps the axes, with length 1.
+    first: Reduce<T, U>,
+    /// Of partial results, likewise.
+    then: Reduce<U, U>,
+}
 
 /// Whether arrays of this type compute in `f32`, and round once for each operation.
 pub(crate) fn is_half<T: Element>() -> bool {
@@ -33,29 +43,18 @@ impl<T: Element> Sharded<T> {
         layout.computing(&|| reduce(&self.local, axes))
     }
 
-    fn reduce<U: Element>(
-        &self,
-        name: &str,
-        first: Reduce<T, U>,
-        then: Reduce<U, U>,
-    ) -> Result<Array<U>> {
+    fn reduce<U: Element>(&self, how: Reduction<T, U>) -> Result<Array<U>> {
         let axes: Vec<_> = (0..self.shape().len()).collect();
-        let mut result = self
-            .partials(&axes, first)?
-            .replicate(&format!("{name} of {}", self.layout))?;
-        if result.len() != 1 {
-            result = then(&result, &axes)?;
+        if self.ranks().size() == 1 {
+            return Ok((how.alone)(&self.local, &axes)?);
         }
-        Ok(result.reshape([])?)
+        let what = format!("{} of {}", how.name, self.layout);
+        let partials = self.partials(&axes, how.first)?.replicate(&what)?;
+        Ok((how.then)(&partials, &axes)?.reshape([])?)
     }
 
-    fn reduce_over<U: Element>(
-        &self,
-        name: &str,
-        axes: &[usize],
-        first: Reduce<T, U>,
-        then: Reduce<U, U>,
-    ) -> Result<Sharded<U>> {
+    fn reduce_over<U: Element>(&self, axes: &[usize], how: Reduction<T, U>) -> Result<Sharded<U>> {
+        let (name, is_local) = (how.name, !axes.contains(&self.axis()));
         self.layout.check_axes(name, axes)?;
         let kept: Vec<_> = (0..self.shape().len())
             .filter(|axis| !axes.contains(axis))
@@ -66,22 +65,31 @@ impl<T: Element> Sharded<T> {
                 self.shape()
             );
         };
-        let mut result = self.partials(axes, first)?;
-        if axes.contains(&self.axis()) {
-            result = result.reshard(longest)?;
-            if result.shape()[self.axis()] != 1 {
-                result = result.partials(&[self.axis()], then)?;
-            }
+        let split = if is_local { self.axis() } else { longest };
+        let layout = Layout {
+            ranks: self.ranks().clone(),
+            shape: kept.iter().map(|&axis| self.shape()[axis]).collect(),
+            axis: kept.partition_point(|&axis| axis < split),
+        };
+        if is_local || self.ranks().size() == 1 {
+            return layout.computing(&|| (how.alone)(&self.local, axes));
         }
-        let shape: Vec<_> = kept.iter().map(|&axis| self.shape()[axis]).collect();
-        let layout = Layout::new(
-            self.ranks(),
-            &shape,
-            kept.partition_point(|&axis| axis < result.axis()),
-        )?;
-        let local = result.local.reshape(layout.local_shape())?;
-        layout.holding(local)
+        let partials = self.partials(axes, how.first)?.reshard_for(name, split)?;
+        let shape = layout.local_shape();
+        layout.computing(&|| (how.then)(&partials.local, &[self.axis()])?.reshape(&shape))
     }
+}
+
+/// The forms of the reduction that `Array` has by this name.
+macro_rules! reduction {
+    ($name:ident) => {
+        Reduction {
+            name: stringify!($name),
+            alone: |a, axes| a.$name(axes),
+            first: |a, axes| a.$name(Keep(axes)),
+            then: |a, axes| Ok(a.$name(Keep(axes))?.cast()),
+        }
+    };
 }
 
 macro_rules! reductions {
@@ -94,7 +102,7 @@ macro_rules! reductions {
             $(if let Some(wide) = self.$widen() {
                 return Ok(wide.$name()?.cast());
             })?
-            self.reduce(stringify!($name), |a, axes| a.$name(Keep(axes)), |a, axes| Ok(a.$name(Keep(axes))?.cast()))
+            self.reduce(reduction!($name))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") over some of the axes.")]
@@ -103,12 +111,7 @@ macro_rules! reductions {
             $(if let Some(wide) = self.$widen() {
                 return Ok(wide.$over(axes.as_ref())?.cast());
             })?
-            self.reduce_over(
-                stringify!($name),
-                axes.as_ref(),
-                |a, axes| a.$name(Keep(axes)),
-                |a, axes| Ok(a.$name(Keep(axes))?.cast()),
-            )
+            self.reduce_over(axes.as_ref(), reduction!($name))
         }
     )*};
 }

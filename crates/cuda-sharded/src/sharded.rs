@@ -77,7 +77,7 @@ impl<T> Sharded<T> {
         &self.layout.ranks
     }
 
-    /// This rank's shard. Over NCCL, [synchronize](Ranks::synchronize) before you trust its elements.
+    /// This rank's shard.
     pub fn local(&self) -> &Array<T> {
         &self.local
     }

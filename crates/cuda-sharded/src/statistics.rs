@@ -8,6 +8,7 @@ impl<T: Inexact> Sharded<T> {
     /// The [`sum`](Self::sum), divided by the number of elements.
     pub fn mean(&self) -> Result<Array<T>> {
         match self.unrounded() {
+            _ if self.ranks().size() == 1 => Ok(self.local.mean(..)?),
             Some(wide) => Ok(wide.mean()?.cast()),
             None => Ok(self.sum()?.try_div(self.number::<T>(self.len()))?),
         }
@@ -43,6 +44,9 @@ impl<T: Inexact> Sharded<T> {
     /// # Ok::<(), cuda_sharded::Error>(())
     /// ```
     pub fn variance(&self, correction: usize) -> Result<Array<T::Real>> {
+        if self.ranks().size() == 1 {
+            return Ok(self.local.variance(.., correction)?);
+        }
         if let Some(wide) = self.unrounded() {
             return Ok(wide.variance(correction)?.cast());
         }

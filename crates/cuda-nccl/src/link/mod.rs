@@ -125,7 +125,9 @@ fn lost(peer: usize, error: &io::Error, deadline: Deadline) -> Error {
             return deadline.missed(format_args!("rank {peer} did not answer"));
         }
         io::ErrorKind::Other => error.to_string(),
-        io::ErrorKind::UnexpectedEof => "has died or exited".into(),
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset => {
+            "has died or exited".into()
+        }
         _ => format!("has died or exited ({error})"),
     };
     Error::new(ErrorKind::Io, format!("rank {peer} {fate}"))

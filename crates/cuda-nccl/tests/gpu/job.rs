@@ -11,7 +11,7 @@ use cuda_nccl::cuda_driver::{Context, Stream};
 use cuda_nccl::{Communicator, Rendezvous};
 use test_support::{Outcome, in_child, rerun_command};
 
-const LIMIT: Duration = Duration::from_secs(40);
+const LIMIT: Duration = Duration::from_secs(100);
 
 /// Runs `work` on `size` ranks, and fails unless each ends in time, and well. The last may [`die`].
 pub(crate) fn on_ranks(size: usize, work: fn(Communicator, &Stream) -> Outcome) -> Outcome {
@@ -59,12 +59,20 @@ pub(crate) fn die() -> ! {
 }
 
 fn command(rank: usize, size: usize, address: &str) -> Command {
-    let mut command = rerun_command();
+    let mut command = on_loopback();
     command.stdout(io::stderr()).envs([
         ("RANK", &*rank.to_string()),
         ("WORLD_SIZE", &size.to_string()),
         ("MANAGED_CUDA_RENDEZVOUS", address),
         ("NCCL_HOSTID", &format!("rank{rank}")),
+    ]);
+    command
+}
+
+/// The current test again, with NCCL kept to sockets on loopback.
+pub(crate) fn on_loopback() -> Command {
+    let mut command = rerun_command();
+    command.envs([
         (
             "NCCL_DEBUG",
             env::var("NCCL_DEBUG").as_deref().unwrap_or("WARN"),

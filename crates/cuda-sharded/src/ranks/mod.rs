@@ -85,8 +85,7 @@ impl Ranks {
         self.0.bytes_sent.load(Relaxed)
     }
 
-    /// Waits for this rank's device. Over NCCL it has a deadline, and fails if an exchange was cut short:
-    /// call it before you trust what you read from a [shard](crate::Sharded::local).
+    /// Waits for this rank's device. Over NCCL it has a deadline, and fails from the time that a rank is lost.
     pub fn synchronize(&self) -> Result<()> {
         self.confirm()?;
         Ok(self.device().synchronize()?)

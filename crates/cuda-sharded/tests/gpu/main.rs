@@ -5,12 +5,15 @@ mod compare;
 #[path = "../../../cuda-nccl/tests/gpu/job.rs"]
 mod job;
 
+use std::net::TcpListener;
+use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use cuda_sharded::cuda_array::{Array, ArrayDevice, Boundary};
+use cuda_sharded::cuda_nccl::Rendezvous;
 use cuda_sharded::{ErrorKind, Ranks, Result, Sharded};
-use test_support::{Outcome, register};
+use test_support::{Outcome, in_child, register, skip};
 
 use crate::compare::{close, same};
 
@@ -75,6 +78,7 @@ fn peak_in_shards(ranks: &Ranks) -> Result<f64> {
     let pool = ranks.device().stream().unwrap().context().pool();
     ranks.synchronize()?;
     pool.reset_peak();
+    let before = pool.usage()?.used;
     let a = Sharded::<f64>::uniform(ranks, CUBE, 0, 1)?.eval()?;
     let a = (a.with_halo(1, Boundary::Wrap, |a| Ok(a.roll(0, 1)? + a))?).eval()?;
     let shard = 8 * a.len() / ranks.size();
@@ -82,7 +86,7 @@ fn peak_in_shards(ranks: &Ranks) -> Result<f64> {
         .irfft([0, 1, 2], CUBE[2])?
         .sum()?
         .compute()?;
-    Ok(pool.usage()?.peak as f64 / shard as f64)
+    Ok((pool.usage()?.peak - before) as f64 / shard as f64)
 }
 
 /// Four processes, which also split into three and one, and into two pairs.
@@ -94,10 +98,51 @@ fn one_to_four_ranks_over_nccl_match_the_single_array() -> Outcome {
             every_kind_of_exchange(&ranks)?;
             let peak = peak_in_shards(&ranks)?;
             println!("{ranks:?} is right, and held {peak:.2} shards");
-            assert!(peak < 8.0);
+            assert!(peak < 7.0);
         }
         Ok(())
     })
+}
+
+fn ranks_that_torchrun_starts_match_the_single_array() -> Outcome {
+    if in_child() {
+        let ranks = Ranks::connect(&Rendezvous::from_env()?, &ArrayDevice::cuda(0)?)?;
+        assert_eq!(ranks.size(), 2);
+        return Ok(every_kind_of_exchange(&ranks)?);
+    }
+    let (rank, port) = (job::on_loopback(), free_pair_of_ports()?);
+    let mut torchrun = Command::new("torchrun");
+    for (name, value) in rank.get_envs() {
+        match value {
+            Some(value) => torchrun.env(name, value),
+            None => torchrun.env_remove(name),
+        };
+    }
+    let launched = torchrun
+        .args([
+            "--no-python",
+            "--nproc-per-node=2",
+            "--master-addr=127.0.0.1",
+        ])
+        .arg(format!("--master-port={port}"))
+        .args(["sh", "-c", r#"NCCL_HOSTID=rank$RANK exec "$0""#])
+        .arg(rank.get_program())
+        .output();
+    match launched {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => skip("torchrun is not on PATH"),
+        Ok(output) if output.status.success() => Ok(()),
+        launched => Err(String::from_utf8_lossy(&launched?.stderr).into()),
+    }
+}
+
+/// One for `torchrun`, and the next for the ranks.
+fn free_pair_of_ports() -> io::Result<u16> {
+    loop {
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        if port < u16::MAX && TcpListener::bind(("127.0.0.1", port + 1)).is_ok() {
+            return Ok(port);
+        }
+    }
 }
 
 fn a_rank_that_is_killed_in_mid_run_fails_the_others() -> Outcome {
@@ -141,5 +186,6 @@ fn threads_on_the_gpu_and_the_cpu_match_the_single_array() -> Outcome {
 }
 
 register!(needs: [Gpu, Nvrtc, Cufft, Nccl]; one_to_four_ranks_over_nccl_match_the_single_array);
+register!(needs: [Gpu, Nvrtc, Cufft, Nccl], heavy; ranks_that_torchrun_starts_match_the_single_array);
 register!(needs: [Gpu, Nvrtc, Nccl]; a_rank_that_is_killed_in_mid_run_fails_the_others);
 register!(needs: [Gpu, Nvrtc, Cufft]; threads_on_the_gpu_and_the_cpu_match_the_single_array);

@@ -3,7 +3,7 @@
 use std::fs;
 
 use cuda_sharded::Sharded;
-use cuda_sharded::cuda_array::{Array, ArrayDevice};
+use cuda_sharded::cuda_array::{Array, ArrayDevice, NpyReader, NpyWriter};
 use test_support::Outcome;
 
 use crate::compare::{close, same};
@@ -128,5 +128,39 @@ fn a_save_that_fails_on_one_rank_fails_on_all_and_keeps_the_old_file() -> Outcom
     }
     assert_eq!(fs::read(&path)?, b"old");
     assert_eq!(fs::read_dir(folder.path())?.count(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_part_outside_its_file_is_refused_and_an_unfinished_draft_goes() -> Outcome {
+    let (folder, device) = (tempfile::tempdir()?, ArrayDevice::cpu());
+    let (path, old) = (folder.path().join("a.npy"), counting(1, "<u2", "False"));
+    fs::write(&path, &old)?;
+    let mut reader = NpyReader::<u16>::open(&path)?;
+    let mut writer = NpyWriter::<u16>::create(&path, [4, 2])?;
+    let square = Array::zeros(&device, [2, 2])?;
+    for (error, cause) in [
+        (reader.read(&device, 0, 2..4).err(), "no positions 2..4"),
+        (reader.read(&device, 3, 0..0).err(), "along axis 3"),
+        (writer.write(0, 3, &square).err(), "no positions 3..5"),
+        (writer.write(0, usize::MAX, &square).err(), "no positions"),
+        (writer.write(1, 0, &square).err(), "no part of [4, 2]"),
+        (
+            NpyWriter::<u8>::join(&path, writer.draft_name()).err(),
+            "holds u16",
+        ),
+        (
+            NpyWriter::<u16>::join(&path, "a.npy").err(),
+            "no draft's name",
+        ),
+    ] {
+        let error = error.expect(cause).to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    drop(writer);
+    assert_eq!(
+        (fs::read(&path)?, fs::read_dir(folder.path())?.count()),
+        (old, 1)
+    );
     Ok(())
 }

@@ -187,6 +187,7 @@ fn resharding_gathering_and_scattering_keep_the_elements() {
             assert_eq!(moved.axis(), axis);
             same(&moved, whole);
         }
+        close(&a.all_gather()?, whole, "all_gather");
         let (ranks, root) = (a.ranks(), a.ranks().size() - 1);
         let gathered = a.gather(root)?;
         assert_eq!(gathered.is_some(), ranks.rank() == root);
