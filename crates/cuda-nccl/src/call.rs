@@ -5,7 +5,7 @@ use std::mem::{Discriminant, discriminant};
 
 use cuda_sys::nccl::{self, cudaStream_t, ncclComm_t, ncclDataType_t, ncclRedOp_t};
 
-use crate::watchdog::RawResult;
+use crate::raw::RawResult;
 
 /// One call of NCCL, by the addresses of its buffers.
 pub(crate) struct Call {

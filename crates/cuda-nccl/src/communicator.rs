@@ -15,8 +15,10 @@ use crate::call::{Call, Route};
 use crate::deadline::Deadline;
 use crate::escort::Escort;
 use crate::link::{self, Link};
+use crate::raw::explained;
 use crate::rendezvous::{USUAL_TIMEOUT, check_interface};
-use crate::watchdog::{State, Watched, explained};
+use crate::state::State;
+use crate::watchdog::Watched;
 use crate::{Group, lock};
 
 /// With less than this free, the pool gives back what it keeps before NCCL may need to allocate.

@@ -4,14 +4,15 @@
 //! treats each replay as one group: the ranks compare it, and it has a deadline.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::{Arc, Mutex};
 
 use cuda_driver::{Attachment, Error, ErrorKind, Result, Stream};
 
 use crate::agreement::{Texts, shortened};
 use crate::lock;
-use crate::watchdog::State;
+use crate::state::State;
 
 pub(crate) struct Escort {
     state: Arc<State>,
@@ -46,7 +47,7 @@ impl Escort {
 
 impl Attachment for Escort {
     fn report(&self) -> Result<()> {
-        if !self.state.has_cut_work_short() || self.has_reported.swap(true, Relaxed) {
+        if !self.state.has_cut_work_short.load(Acquire) || self.has_reported.swap(true, Relaxed) {
             return Ok(());
         }
         (self.state.check()).map_err(|error| error.during("an operation of NCCL was cut short"))

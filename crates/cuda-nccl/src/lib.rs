@@ -35,8 +35,10 @@ mod deadline;
 mod escort;
 mod group;
 mod link;
+mod raw;
 mod reduction;
 mod rendezvous;
+mod state;
 mod watchdog;
 
 pub use communicator::Communicator;

@@ -1,65 +1,35 @@
 //! The life of NCCL's communicator: made without blocking, watched by a thread, and ended by that thread.
 //!
 //! Ending one can block for as long as a peer or a graph likes, which is why no user's thread does it.
+//!
+//! Any call of the driver may block behind another thread's that waits for a stuck kernel. So the **watchdog**
+//! makes none before it aborts, and a second thread, the **observer**, tells it which work has finished.
+//!
+//! Both count as inside a library for all their life. An exit then waits for them, and the watchdog ends the
+//! communicator before NCCL's exit handlers would wait for its kernels.
 
-use std::collections::VecDeque;
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 use std::{mem, ptr, thread};
 
-use cuda_driver::{Context, Error, ErrorKind, Event, Result, Stream, refuse};
-use cuda_sys::nccl::{self, ncclComm_t, ncclConfig_t, ncclResult_t, ncclUniqueId};
+use cuda_driver::{Context, Error, ErrorKind, Result};
+use cuda_sys::guard_exit;
+use cuda_sys::nccl::{self, ncclComm_t, ncclUniqueId};
+use cuda_sys::process::is_exiting;
 
-use crate::agreement::{self, Texts};
 use crate::deadline::Deadline;
 use crate::link::Link;
 use crate::lock;
+use crate::raw::{config, is_idle};
+use crate::state::{State, UNFINISHED};
 
-const WATCH_INTERVAL: Duration = Duration::from_millis(10);
-/// The longest that a user's thread waits for the communicator to end.
-const GRACE: Duration = Duration::from_secs(5);
-/// How long work may stand still once a peer is lost. One that exited after its last operation has done its part.
+const INTERVAL: Duration = Duration::from_millis(10);
+/// How long the observer has to see the last work finish, once the communicator is to end.
+const LAST_LOOK: Duration = Duration::from_millis(200);
+/// How long work may stand still once a peer is lost. One that died after its last operation has done its part.
 const AFTER_A_LOSS: Duration = Duration::from_secs(1);
-/// A wait yields for this long before it sleeps, since a sleep takes longer than most calls of NCCL.
-const BUSY_WAIT: Duration = Duration::from_micros(300);
-
-pub(crate) type RawResult = std::result::Result<(), cuda_sys::Error<ncclResult_t>>;
-
-/// Null before it is made, and once the watchdog has taken it.
-struct Raw(ncclComm_t);
-
-// SAFETY: any thread may use a communicator, one at a time.
-unsafe impl Send for Raw {}
-
-/// What a communicator shares with its watchdog and its graphs.
-pub(crate) struct State {
-    pub(crate) link: Link,
-    pub(crate) timeout: Mutex<Duration>,
-    pub(crate) is_checked: AtomicBool,
-    /// Only its identity, so that a stream which keeps this state does not keep the context.
-    context: usize,
-    /// Held from a comparison until its work is enqueued, so that both happen in one order.
-    turn: Mutex<()>,
-    raw: Mutex<Raw>,
-    work: Mutex<Work>,
-    failure: OnceLock<Error>,
-    has_cut_work_short: AtomicBool,
-    is_dropped: AtomicBool,
-    has_ended: AtomicBool,
-}
-
-/// What has been handed to NCCL, and is not known to be over.
-#[derive(Default)]
-struct Work {
-    /// Those that are being enqueued, or that failed halfway.
-    open_calls: usize,
-    /// The end of each group or replay, oldest first.
-    ends: VecDeque<Arc<Event>>,
-    /// How many have finished in all.
-    finished: u64,
-}
 
 /// Since when the same work has been waited for.
 struct Stall {
@@ -79,327 +49,153 @@ impl Watched {
         context: &Context,
         timeout: Duration,
     ) -> Result<Self> {
-        let state = Arc::new(State {
-            link,
-            timeout: Mutex::new(timeout),
-            is_checked: AtomicBool::new(true),
-            context: context.as_raw().addr(),
-            turn: Mutex::new(()),
-            raw: Mutex::new(Raw(ptr::null_mut())),
-            work: Mutex::default(),
-            failure: OnceLock::new(),
-            has_cut_work_short: AtomicBool::new(false),
-            is_dropped: AtomicBool::new(false),
-            has_ended: AtomicBool::new(false),
-        });
-        let (shared, context) = (state.clone(), context.clone());
-        (thread::Builder::new().name("cuda-nccl watchdog".into()))
-            .spawn(move || shared.watch(&context))
-            .map_err(|error| {
-                Error::new(ErrorKind::Io, format!("cannot start a thread: {error}"))
-            })?;
+        let state = Arc::new(State::new(link, context, timeout));
+        spawn("cuda-nccl watchdog", &state, context, watch)?;
         let this = Self(state);
-        let (rank, size) = (this.0.link.rank as c_int, this.0.link.size() as c_int);
-        let mut config = config();
+        spawn("cuda-nccl observer", &this.0, context, observe)?;
+        let (state, mut config) = (&this.0, config());
+        let (rank, size) = (state.link.rank as c_int, state.link.size() as c_int);
         // SAFETY: the configuration is whole, and `raw` stays in place for as long as the watchdog runs.
         let mut start =
             |raw: &mut _| unsafe { nccl::ncclCommInitRankConfig(raw, size, id, rank, &mut config) };
-        this.0
-            .watch_over(&mut || this.0.call(&mut start).map(|()| None))?;
+        state.watch_over(&mut || state.call(&mut start).map(|()| None))?;
         Ok(this)
     }
 }
 
 impl Drop for Watched {
     fn drop(&mut self) {
-        self.0.is_dropped.store(true, Ordering::Release);
+        self.0.is_dropped.store(true, Release);
         self.0.await_end();
     }
 }
 
-/// The configuration of NCCL 2.16, which ends after `blocking`. Later releases fill in the rest.
-fn config() -> ncclConfig_t {
-    // SAFETY: it holds integers and pointers, which may be zero.
-    let mut config: ncclConfig_t = unsafe { mem::zeroed() };
-    config.size = mem::offset_of!(ncclConfig_t, minCTAs);
-    config.magic = 0xcafe_beef;
-    config.version = 2_16_05;
-    // A call that blocks cannot be given a deadline.
-    config.blocking = 0;
-    // It lies in that release's padding. This value means "not set".
-    config.cgaClusterSize = c_int::MIN;
-    config
+fn spawn(name: &str, state: &Arc<State>, context: &Context, job: fn(&State)) -> Result<()> {
+    let (state, context) = (state.clone(), context.clone());
+    let run = move || {
+        let bound = context.with_current(|| {
+            job(&state);
+            Ok(())
+        });
+        // After a device fault the context is refused, but the peers must still be let go.
+        if let Err(error) = bound {
+            state.fail(error);
+            job(&state);
+        }
+    };
+    match thread::Builder::new()
+        .name(name.into())
+        .spawn(|| guard_exit(run))
+    {
+        Ok(_) => Ok(()),
+        Err(error) => Err(Error::new(
+            ErrorKind::Io,
+            format!("cannot start a thread: {error}"),
+        )),
+    }
 }
 
-impl State {
-    pub(crate) fn deadline(&self) -> Deadline {
-        Deadline::after(*lock(&self.timeout))
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        self.failure.get().cloned().map_or(Ok(()), Err)
-    }
-
-    /// Breaks the communicator for good, and returns the first cause of that.
-    pub(crate) fn fail(&self, error: Error) -> Error {
-        let first = self.failure.get_or_init(|| error).clone();
-        // The child of a fork shares the sockets with its parent, whose communicator is not broken.
-        if !cuda_sys::process::driver_is_inherited() {
-            self.link.close(Some(&first));
-        }
-        first
-    }
-
-    /// Whether it has failed, and ended kernels that had not finished.
-    pub(crate) fn has_cut_work_short(&self) -> bool {
-        self.has_cut_work_short.load(Ordering::Acquire)
-    }
-
-    /// Refuses another context, a stream callback and the child of a fork, and breaks nothing.
-    pub(crate) fn check_caller(&self, context: &Context) -> Result<()> {
-        if context.as_raw().addr() != self.context {
-            refuse!("the stream belongs to another context than the communicator");
-        }
-        context.with_current(|| Ok(()))
-    }
-
-    /// The wait has a deadline, since a graph takes the turns of several communicators.
-    pub(crate) fn take_turn(&self, context: &Context) -> Result<MutexGuard<'_, ()>> {
-        self.check_caller(context)?;
-        let mut turn = None;
-        self.poll("another thread did not finish its call", &mut || {
-            turn = match self.turn.try_lock() {
-                Ok(turn) => Some(turn),
-                Err(TryLockError::Poisoned(turn)) => Some(turn.into_inner()),
-                Err(TryLockError::WouldBlock) => None,
-            };
-            Ok(turn.is_some())
-        })
-        .map_err(|error| self.fail(error))?;
-        Ok(turn.expect("the wait is over"))
-    }
-
-    /// Compares `texts` with the peers'. From then on they count on this rank, so any failure is for good.
-    pub(crate) fn agree(&self, texts: &Texts) -> Result<()> {
-        if !self.is_checked.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        agreement::agree(&self.link, texts, self.deadline()).map_err(|error| self.fail(error))
-    }
-
-    /// Runs `calls`, which put NCCL's work on `stream`, and gives that work a deadline.
-    pub(crate) fn enqueue(
-        &self,
-        stream: &Stream,
-        calls: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        self.watch_over(&mut || {
-            calls()?;
-            let end = (!stream.is_capturing()).then(|| stream.record_event());
-            end.transpose()
-        })
-    }
-
-    /// `calls` return the end of their work on the GPU, if they have any.
-    fn watch_over(&self, calls: &mut dyn FnMut() -> Result<Option<Event>>) -> Result<()> {
-        {
-            // Under the lock, so that the watchdog's last look finds whatever passes the check.
-            let mut work = lock(&self.work);
-            self.check()?;
-            work.open_calls += 1;
-        }
-        let end = calls().map_err(|error| self.fail(error))?;
-        let mut work = lock(&self.work);
-        // The abort may have come first, and then an event that is done proves nothing.
-        self.check()?;
-        work.open_calls -= 1;
-        match end {
-            Some(end) => work.ends.push_back(Arc::new(end)),
-            None => work.finished += 1,
-        }
-        Ok(())
-    }
-
-    /// Makes calls with the communicator, and waits until NCCL has done their work on the host.
-    pub(crate) fn call(&self, calls: &mut dyn FnMut(&mut ncclComm_t) -> RawResult) -> Result<()> {
-        let mut raw = lock(&self.raw);
-        // The watchdog takes the communicator only after a failure or a drop.
-        self.check()?;
-        let outcome = calls(&mut raw.0);
-        let settled = self.settle(raw.0, outcome);
-        drop(raw);
-        settled.map_err(|error| {
-            let error = self.fail(self.blame(error));
-            // NCCL's own thread may still be about to launch, and the abort stops it.
-            self.await_end();
-            error
-        })
-    }
-
-    fn settle(&self, raw: ncclComm_t, outcome: RawResult) -> Result<()> {
-        match outcome {
-            Ok(())
-            | Err(cuda_sys::Error::Status {
-                code: ncclResult_t::ncclInProgress,
-                ..
-            }) => {}
-            Err(error) => return Err(explained(error)),
-        }
-        self.poll("NCCL did not reach the other ranks", &mut || is_idle(raw))
-    }
-
-    /// Waits for `is_done`, a failure or the deadline.
-    pub(crate) fn poll(&self, what: &str, is_done: &mut dyn FnMut() -> Result<bool>) -> Result<()> {
-        let (deadline, busy) = (self.deadline(), Deadline::after(BUSY_WAIT));
-        while !is_done()? {
-            self.check()?;
-            if deadline.has_passed() {
-                return Err(deadline.missed(what));
+fn observe(state: &State) {
+    while !state.is_ending.load(Acquire) {
+        let oldest = lock(&state.work).ends.front().cloned();
+        match oldest.as_ref().map(|end| end.is_done()) {
+            Some(Ok(true)) => {
+                let mut work = lock(&state.work);
+                work.ends.pop_front();
+                work.finished += 1;
             }
-            match busy.has_passed() {
-                true => thread::sleep(BUSY_WAIT / 3),
-                false => thread::yield_now(),
-            }
-        }
-        self.check()
-    }
-
-    fn await_end(&self) {
-        let grace = Deadline::after(GRACE);
-        while !self.has_ended.load(Ordering::Acquire) && !grace.has_passed() {
-            thread::sleep(Duration::from_millis(1));
+            Some(Err(error)) if state.check().is_ok() => drop(state.fail(error)),
+            _ => thread::sleep(INTERVAL),
         }
     }
+    // Events hold the context, and a stream of that context may hold this state.
+    let ends = mem::take(&mut lock(&state.work).ends);
+    drop(ends);
+}
 
-    fn watch(&self, context: &Context) {
-        let mut stall = None;
-        while self.failure.get().is_none() && !self.is_dropped.load(Ordering::Acquire) {
-            match self.inspect(&mut stall) {
-                Ok(()) => thread::sleep(WATCH_INTERVAL),
-                Err(error) => drop(self.fail(error)),
-            }
-        }
-        self.link.close(self.failure.get());
-        if self.check().is_err() && !matches!(self.oldest_work(), Ok(None)) {
-            self.has_cut_work_short.store(true, Ordering::Release);
-        }
-        let mut raw = mem::replace(&mut lock(&self.raw).0, ptr::null_mut());
-        let mut end = || {
-            self.end(mem::replace(&mut raw, ptr::null_mut()));
-            Ok(())
-        };
-        // After a device fault the context is refused, but the peers must still be let go.
-        let _ = context.with_current(&mut end).or_else(|_| end());
-        // Events hold the context, and a stream of that context may hold this state.
-        let ends = mem::take(&mut lock(&self.work).ends);
-        drop(ends);
-        self.has_ended.store(true, Ordering::Release);
-    }
-
-    /// Forgets what has finished, and returns the number of the oldest work that has not.
-    fn oldest_work(&self) -> Result<Option<u64>> {
-        loop {
-            let work = lock(&self.work);
-            let (number, is_calling) = (work.finished, work.open_calls > 0);
-            let Some(end) = work.ends.front().cloned() else {
-                return Ok(is_calling.then_some(number));
-            };
-            drop(work);
-            if !end.is_done()? {
-                return Ok(Some(number));
-            }
-            let mut work = lock(&self.work);
-            work.ends.pop_front();
-            work.finished += 1;
+fn watch(state: &State) {
+    let mut stall = None;
+    while state.check().is_ok() && !state.is_dropped.load(Acquire) && !is_exiting() {
+        match inspect(state, &mut stall) {
+            Ok(()) => thread::sleep(INTERVAL),
+            Err(error) => drop(state.fail(error)),
         }
     }
+    let exit = || Error::new(ErrorKind::Io, "the process is exiting");
+    // A drop has waited for the work.
+    if !state.is_dropped.load(Acquire) && !has_finished_all(state) {
+        state.fail(exit());
+        state.has_cut_work_short.store(true, Release);
+    }
+    state.is_ending.store(true, Release);
+    state.link.close(state.failure.get());
+    let raw = mem::replace(&mut lock(&state.raw).0, ptr::null_mut());
+    if !raw.is_null() {
+        // SAFETY: it is live, and no other thread has it any more.
+        unsafe { end(state, raw) };
+    }
+    if is_exiting() {
+        // An exit handler must not replay a graph.
+        state.fail(exit());
+    }
+    state.has_ended.store(true, Release);
+}
 
-    /// The time of each piece of work runs from the end of the one before it.
-    fn inspect(&self, stall: &mut Option<Stall>) -> Result<()> {
-        // A thread that holds the lock is asking the same.
-        if let Ok(raw) = self.raw.try_lock()
-            && !raw.0.is_null()
-        {
-            is_idle(raw.0).map_err(|error| self.blame(error))?;
-        }
-        let Some(finished) = self.oldest_work()? else {
-            return Ok(());
-        };
-        stall.take_if(|stall| stall.finished != finished);
-        let stall = stall.get_or_insert_with(|| Stall {
-            finished,
-            deadline: self.deadline(),
-            after_a_loss: None,
-        });
-        // Between the GPUs of one host, NCCL itself never learns that a peer has gone.
-        if let Some(loss) = self.link.lost_peer()
-            && (stall
-                .after_a_loss
-                .get_or_insert(Deadline::after(AFTER_A_LOSS)))
-            .has_passed()
-        {
+fn has_finished_all(state: &State) -> bool {
+    let last_look = Deadline::after(LAST_LOOK);
+    while !lock(&state.work).ends.is_empty() && !last_look.has_passed() {
+        thread::sleep(INTERVAL / 10);
+    }
+    lock(&state.work).oldest().is_none()
+}
+
+/// The time of each piece of work runs from the end of the one before it.
+fn inspect(state: &State, stall: &mut Option<Stall>) -> Result<()> {
+    // A thread that holds the lock is asking the same.
+    if let Ok(raw) = state.raw.try_lock()
+        && !raw.0.is_null()
+    {
+        // SAFETY: it is locked.
+        unsafe { is_idle(raw.0) }.map_err(|error| state.blame(error))?;
+    }
+    let work = lock(&state.work);
+    // A call that is still being made keeps its own deadline.
+    let (Some(finished), is_on_device) = (work.oldest(), !work.ends.is_empty()) else {
+        return Ok(());
+    };
+    drop(work);
+    stall.take_if(|stall| stall.finished != finished);
+    let stall = stall.get_or_insert_with(|| Stall {
+        finished,
+        deadline: state.deadline(),
+        after_a_loss: None,
+    });
+    // Between the GPUs of one host, NCCL itself never learns that a peer has gone.
+    if let Some(loss) = state.link.lost_peer() {
+        let patience = stall
+            .after_a_loss
+            .get_or_insert(Deadline::after(AFTER_A_LOSS));
+        if patience.has_passed() {
             return Err(loss);
         }
-        // A call that is still being made keeps its own deadline.
-        match stall.deadline.has_passed() && !lock(&self.work).ends.is_empty() {
-            true => Err(stall.deadline.missed("an operation of NCCL did not finish")),
-            false => Ok(()),
-        }
     }
-
-    /// NCCL's own errors do not say which rank has gone.
-    fn blame(&self, error: Error) -> Error {
-        match self.link.lost_peer() {
-            Some(loss) => error.during(loss).of_kind(ErrorKind::Io),
-            None => error,
-        }
+    match is_on_device && stall.deadline.has_passed() {
+        true => Err(stall.deadline.missed(UNFINISHED)),
+        false => Ok(()),
     }
+}
 
-    fn end(&self, raw: ncclComm_t) {
-        if raw.is_null() {
-            return;
-        }
+/// # Safety
+/// `raw` is live, and this is its last use.
+unsafe fn end(state: &State, raw: ncclComm_t) {
+    // SAFETY: the caller's promise.
+    unsafe {
         // A finished send may still be on its way to the peer, and an abort would lose it.
-        // SAFETY: the communicator is live, and no other thread has it any more.
-        let is_flushed = self.check().is_ok()
-            && self
-                .settle(raw, unsafe { nccl::ncclCommFinalize(raw) })
-                .is_ok();
+        let is_flushed =
+            state.check().is_ok() && state.settle(raw, nccl::ncclCommFinalize(raw)).is_ok();
         let _ = match is_flushed {
-            // SAFETY: as above, and this is its last use.
-            true => unsafe { nccl::ncclCommDestroy(raw) },
-            // SAFETY: likewise.
-            false => unsafe { nccl::ncclCommAbort(raw) },
+            true => nccl::ncclCommDestroy(raw),
+            false => nccl::ncclCommAbort(raw),
         };
-    }
-}
-
-/// Whether NCCL has no work left on the host. The caller has `raw` to itself, and it is live.
-fn is_idle(raw: ncclComm_t) -> Result<bool> {
-    let mut code = ncclResult_t::ncclSuccess;
-    // SAFETY: see above.
-    unsafe { nccl::ncclCommGetAsyncError(raw, &mut code) }?;
-    match code {
-        ncclResult_t::ncclSuccess => Ok(true),
-        ncclResult_t::ncclInProgress => Ok(false),
-        _ => Err(explained(cuda_sys::Error::Status {
-            function: "ncclCommGetAsyncError",
-            code,
-        })),
-    }
-}
-
-/// Adds NCCL's last warning, which says more than its status.
-pub(crate) fn explained(error: cuda_sys::Error<ncclResult_t>) -> Error {
-    // SAFETY: the communicator is not used, and may be null.
-    let text = unsafe { nccl::ncclGetLastError(ptr::null_mut()) }.unwrap_or(ptr::null());
-    // SAFETY: it is a static buffer whose last byte is always zero. Other threads of NCCL may be writing
-    // it, so each byte is read once.
-    let byte = |at| unsafe { (*text.add(at).cast::<AtomicU8>()).load(Ordering::Relaxed) };
-    let bytes = (0..).take_while(|_| !text.is_null()).map(byte);
-    let bytes: Vec<_> = bytes.take_while(|&byte| byte != 0).collect();
-    match String::from_utf8_lossy(&bytes).trim() {
-        "" => error.into(),
-        text => Error::from(error).noting(format_args!("; NCCL last said: {text}")),
     }
 }
