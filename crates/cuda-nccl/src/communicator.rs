@@ -144,7 +144,7 @@ impl Communicator {
     ///
     /// # Safety
     /// All ranks change it between the same two operations. While it is off, they agree on every
-    /// operation, type, count and root.
+    /// operation, type, count and root, and replay their graphs in the same order.
     pub unsafe fn set_checked(&self, is_checked: bool) {
         self.state().is_checked.store(is_checked, Ordering::Relaxed);
     }

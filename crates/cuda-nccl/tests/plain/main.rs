@@ -26,6 +26,14 @@ fn on_two(calls: [&str; 2], work: fn(Communicator, &Stream) -> Result<()>) -> Ou
             ("CALLS", log.path()),
             ("NCCL_SOCKET_IFNAME", "lo".as_ref()),
         ])?;
+        let log = fs::read_to_string(log.path())?;
+        let made = |rank| {
+            log.lines()
+                .filter_map(|line| line.strip_prefix(rank))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        assert_eq!(["0 ", "1 "].map(made), calls);
         return Ok(());
     }
     let driver = TestDriver::get();
@@ -43,14 +51,6 @@ fn on_two(calls: [&str; 2], work: fn(Communicator, &Stream) -> Result<()>) -> Ou
     threads
         .into_iter()
         .try_for_each(|thread| thread.join().unwrap())?;
-    let log = fs::read_to_string(env::var("CALLS")?)?;
-    let made = |rank| {
-        log.lines()
-            .filter_map(|line| line.strip_prefix(rank))
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    assert_eq!(["0 ", "1 "].map(made), calls);
     assert_eq!(driver.misuses(), [""; 0]);
     Ok(())
 }

@@ -131,6 +131,19 @@ fn a_rank_that_panics_leaves_in_order() -> Outcome {
 }
 
 #[cfg(unix)]
+fn an_exit_ends_a_communicator_as_a_drop_does() -> Outcome {
+    on_two(["finalize destroy"; 2], |world, stream| {
+        world.broadcast(stream, &mut stream.alloc::<u8>(0)?, 0)?;
+        match world.rank() {
+            0 => std::process::exit(0),
+            _ => loop {
+                thread::park()
+            },
+        }
+    })
+}
+
+#[cfg(unix)]
 fn the_child_of_a_fork_cannot_break_its_parent() -> Outcome {
     on_two(["finalize destroy"; 2], |world, stream| {
         // SAFETY: the child is refused before it takes any lock, and ends without unwinding.
@@ -172,7 +185,11 @@ fn a_full_pool_makes_room_before_nccl_first_takes_a_route() -> Outcome {
 }
 
 #[cfg(unix)]
-register!(needs: [TestDriver]; the_child_of_a_fork_cannot_break_its_parent);
+register!(
+    needs: [TestDriver];
+    an_exit_ends_a_communicator_as_a_drop_does,
+    the_child_of_a_fork_cannot_break_its_parent,
+);
 register!(
     needs: [TestDriver];
     replays_in_another_order_are_refused,
