@@ -93,7 +93,6 @@ impl Stream {
     /// # use cuda_driver::{Condition, InOut, Kernel, LaunchConfig};
     /// # let context = cuda_driver::Context::new(0)?;
     /// # let (stream, module) = (context.new_stream()?, context.load_ptx("")?);
-    /// // #include <cuda_device_runtime_api.h>
     /// // __global__ void halve(unsigned* n, cudaGraphConditionalHandle more) {
     /// //     cudaGraphSetConditional(more, (*n /= 2) > 1);
     /// // }

@@ -72,8 +72,7 @@ impl LaunchConfig {
     /// of that kernel has ended or called `cudaTriggerProgrammaticLaunchCompletion()`.
     ///
     /// To be free of data races, each of its threads must call `cudaGridDependencySynchronize()` before
-    /// it touches a buffer or global, and some thread must do so before the kernel ends. Both functions are
-    /// in `<cuda_device_runtime_api.h>`.
+    /// it touches a buffer or global, and some thread must do so before the kernel ends.
     ///
     /// It needs compute capability 9.0 and a driver for CUDA 12.3. A capture keeps the overlap; a
     /// [`GraphBuilder`](crate::GraphBuilder)'s node waits as any other does.

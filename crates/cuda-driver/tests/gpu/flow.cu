@@ -1,5 +1,3 @@
-extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
-
 extern "C" __global__ void add(unsigned* x, unsigned step) { *x += step; }
 
 extern "C" __global__ void collatz(unsigned* n, unsigned* steps, unsigned long long more) {
@@ -27,7 +25,7 @@ __device__ unsigned long long now() {
 
 // It lets its successor start, and 20 ms later writes the time.
 extern "C" __global__ void lead(unsigned long long* times) {
-    asm volatile("griddepcontrol.launch_dependents;");
+    cudaTriggerProgrammaticLaunchCompletion();
     for (unsigned long long start = now(); now() - start < 20000000;) __nanosleep(10000);
     times[0] = now();
 }
@@ -35,7 +33,7 @@ extern "C" __global__ void lead(unsigned long long* times) {
 // It writes when it started, and the time that its predecessor wrote.
 extern "C" __global__ void trail(unsigned long long* times) {
     unsigned long long start = now();
-    asm volatile("griddepcontrol.wait;" ::: "memory");
+    cudaGridDependencySynchronize();
     times[1] = start;
     times[2] = times[0];
 }

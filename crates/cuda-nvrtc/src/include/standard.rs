@@ -34,7 +34,7 @@ const fn apart(names: &'static [&'static str]) -> Standard {
     }
 }
 
-pub(super) const HEADERS: [Standard; 14] = [
+pub(super) const HEADERS: [Standard; 15] = [
     Standard {
         text: include_str!("standard/stdint.h"),
         in_libcuxx: true,
@@ -91,6 +91,11 @@ pub(super) const HEADERS: [Standard; 14] = [
     Standard {
         text: include_str!("standard/types.h"),
         ..apart(&["sys/types.h"])
+    },
+    // NVRTC declares these only in relocatable code, and the toolkit's header warns when included.
+    Standard {
+        text: include_str!("standard/built_ins.h"),
+        ..apart(&["managed-cuda/built_ins.h"])
     },
 ];
 
@@ -149,13 +154,14 @@ impl Standard {
         format!("namespace std {{\n{usings}}}\n")
     }
 
-    /// Whether `name` is one of its macros or types.
+    /// Whether `name` is one of its macros, types or functions.
     pub(super) fn defines(&self, name: &str) -> bool {
         self.text.lines().any(|line| {
             let mut words = line.split([' ', '(', ',', ';']);
             match words.next() {
                 Some("#define") => words.next() == Some(name),
                 Some("typedef") => words.any(|word| word == name),
+                Some("extern" | "inline") => line.contains(&format!(" {name}(")),
                 _ => false,
             }
         })

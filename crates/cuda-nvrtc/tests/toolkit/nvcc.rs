@@ -95,6 +95,31 @@ fn what_nvcc_includes_unasked_needs_no_include() -> Outcome {
     Ok(())
 }
 
+fn the_runtimes_functions_that_need_no_linking_need_no_include() -> Outcome {
+    need_release((12, 3), "there are no conditional nodes")?;
+    let source = "__global__ void k(cudaGraphConditionalHandle more) {
+        cudaTriggerProgrammaticLaunchCompletion();
+        cudaGridDependencySynchronize();
+        cudaGraphSetConditional(more, 1);
+    }";
+    let options = ptx_options().arch(Arch::sm(90));
+    let ptx = ptx_of(source, &options);
+    for part in [
+        "griddepcontrol.launch_dependents",
+        "griddepcontrol.wait",
+        "cudaGraphSetConditional",
+    ] {
+        assert_holds(&ptx, part);
+    }
+    assert_eq!(
+        Program::new(source)
+            .compile(&options.output(Output::Cubin))?
+            .log(),
+        ""
+    );
+    Ok(())
+}
+
 fn source_may_still_define_those_names_itself() -> Outcome {
     let source = storing_value(
         "constexpr int INFINITY = 100001;\ntypedef int uint;\n#define VALUE uint(INFINITY)",
@@ -140,6 +165,7 @@ test_support::register!(needs: [Nvrtc];
     the_manuals_tensor_map_kernel_needs_no_option,
     headers_of_the_c_library_that_kernels_include_from_habit_are_there,
     what_nvcc_includes_unasked_needs_no_include,
+    the_runtimes_functions_that_need_no_linking_need_no_include,
     source_may_still_define_those_names_itself,
     host_code_gets_advice_that_works,
     code_that_needs_linking_is_told_to_be_relocatable,

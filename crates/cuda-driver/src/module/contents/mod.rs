@@ -13,7 +13,13 @@ use cuda_sys::driver::CUjitInputType as Kind;
 use super::Image;
 
 /// The functions that the driver supplies when it loads a module.
-const BUILT_IN: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
+const BUILT_IN: [&str; 5] = [
+    "vprintf",
+    "malloc",
+    "free",
+    "__assertfail",
+    "cudaGraphSetConditional",
+];
 
 /// The symbols that could be read. A borrowed module shows none, and nor does compressed code.
 #[derive(Debug, Default, PartialEq)]
