@@ -13,6 +13,8 @@ pub(crate) struct Recipe {
     pub(crate) name: &'static str,
     /// The safe crate over it.
     pub(crate) wrapper: &'static str,
+    /// Further safe crates that call it.
+    pub(crate) other_wrappers: &'static [&'static str],
     /// The C type that its functions report success with.
     pub(crate) status: &'static str,
     /// The text given to clang. It finds `bindings/stubs` before the system's headers.
@@ -49,6 +51,7 @@ pub(crate) struct Recipe {
 pub(crate) const PLAIN: Recipe = Recipe {
     name: "",
     wrapper: "",
+    other_wrappers: &[],
     status: "",
     source: "",
     headers: "",
@@ -71,12 +74,17 @@ const RECIPES: &[Recipe] = &[
     Recipe {
         name: "driver",
         wrapper: "cuda-driver",
+        other_wrappers: &["cuda-interop"],
         status: "CUresult",
         // cudaProfiler.h is a wheel of its own, for these two functions.
         source: "#include <cuda.h>\n\
+                 #include <cudaEGL.h>\n\
+                 #include <cudaGL.h>\n\
+                 #include <direct3d.h>\n\
                  CUresult cuProfilerStart(void);\n\
                  CUresult cuProfilerStop(void);",
-        headers: r"cuda\.h",
+        headers: r"cuda(EGL|GL)?\.h|direct3d\.h",
+        omitted: &["MAX_PLANES"],
         signed_constants: false,
         hidden: Some(("__CUDA_API_VERSION_INTERNAL", DRIVER_12)),
         conda: Some("cuda-driver-dev_linux-64"),

@@ -87,6 +87,8 @@ pub use memory::{
 #[cfg(unix)]
 pub use memory::{ImportedPool, ShareableBuffer};
 pub use module::{Library, LinkedCubin, Module, ModuleLinker};
+#[doc(hidden)]
+pub use order::Custody;
 pub use order::{Access, Tracked};
 #[doc(hidden)]
 pub use stream::attachment::Attachment;

@@ -47,7 +47,7 @@
 //! | `jpeg` | | nvJPEG |
 //! | `nvml` | | NVML: a GPU's memory, utilisation, power, temperature, clocks and processes |
 //! | `jitlink` | | linking device code, with link-time optimisation |
-//! | `interop` | | DLPack: buffers shared with NumPy, PyTorch and CuPy; with `array`, also arrays |
+//! | `interop` | | memory shared with NumPy, PyTorch and CuPy through DLPack, and with Vulkan, wgpu and OpenGL |
 //! | `array` | | lazy arrays on CUDA and the CPU, and the `kernel_builder` under them |
 //! | `files` | | `array`, with `.npy`, `.npz` and safetensors files |
 //! | `linalg` | | `array`, with factorisations, solves, sparse matrices and iterative solvers |

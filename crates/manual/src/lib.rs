@@ -24,6 +24,8 @@ mod manual {
     struct Fft;
     #[doc = include_str!("../../../docs/getting-started.md")]
     struct GettingStarted;
+    #[doc = include_str!("../../../docs/graphics.md")]
+    struct Graphics;
     #[doc = include_str!("../../../docs/installation.md")]
     struct Installation;
     #[doc = include_str!("../../../docs/interop.md")]

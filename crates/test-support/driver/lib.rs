@@ -25,6 +25,7 @@ mod captures;
 mod contexts;
 mod control;
 mod graphs;
+mod interop;
 mod memory;
 mod modules;
 mod pointers;

@@ -8,7 +8,7 @@ use crate::{
 
 /// Device addresses start here, above every host address, and are never used twice.
 const DEVICE_BASE: usize = 1 << 60;
-const DEVICE: &str = "device memory";
+pub(crate) const DEVICE: &str = "device memory";
 const PINNED: &str = "pinned memory";
 
 pub(crate) struct Block {
@@ -61,7 +61,7 @@ impl Driver {
         Ok(span.address)
     }
 
-    fn allocate(&mut self, kind: &'static str, len: usize) -> Result<usize> {
+    pub(crate) fn allocate(&mut self, kind: &'static str, len: usize) -> Result<usize> {
         if len == 0 {
             return Err(self.misuse(INVALID_VALUE, "the size is zero"));
         }
@@ -87,7 +87,7 @@ impl Driver {
     }
 
     /// Frees in the order of `stream`, or at once.
-    fn free(&mut self, kind: &str, address: usize, stream: Option<usize>) -> Result {
+    pub(crate) fn free(&mut self, kind: &str, address: usize, stream: Option<usize>) -> Result {
         self.check_current(kind, address)?;
         let len = self.blocks[&address].len;
         let span = Span { address, len };

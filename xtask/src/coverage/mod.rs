@@ -42,7 +42,8 @@ pub(crate) fn run(args: &Args) -> Result {
         let table = Table::committed(library.name)?;
         let functions: Vec<&str> = table.functions().map(|it| it.name.as_str()).collect();
         // A crate that leaves nothing raw has no such file.
-        let table = fs::read_to_string(crate_folder(library).join("raw.txt")).unwrap_or_default();
+        let reasons = crate_folder(library.wrapper).join("raw.txt");
+        let table = fs::read_to_string(reasons).unwrap_or_default();
         let groups = reasons::groups(&table, library.name);
         let called = called_by(library)?;
         let tally = tally(&functions, &called, &groups);
@@ -52,7 +53,7 @@ pub(crate) fn run(args: &Args) -> Result {
         summary += &format!(
             "| {} | `{}` | {} | {} | {} |\n",
             library.facts.title,
-            library.wrapper,
+            wrappers(library).join("`, `"),
             functions.len(),
             tally.wrapped,
             functions.len() - tally.wrapped
@@ -77,13 +78,21 @@ pub(crate) fn run(args: &Args) -> Result {
     crate::refresh(&file, &page, args.check.then_some(stale))
 }
 
-fn crate_folder(library: Library) -> PathBuf {
-    workspace_root().join("crates").join(library.wrapper)
+fn crate_folder(name: &str) -> PathBuf {
+    workspace_root().join("crates").join(name)
 }
 
-/// The names that the library's safe crate uses.
+fn wrappers(library: Library) -> Vec<&'static str> {
+    [&[library.wrapper], library.other_wrappers].concat()
+}
+
+/// The names that the library's safe crates use.
 pub(crate) fn called_by(library: Library) -> Result<BTreeSet<String>> {
-    calls::names_under(&crate_folder(library).join("src"))
+    let mut names = BTreeSet::new();
+    for wrapper in wrappers(library) {
+        names.append(&mut calls::names_under(&crate_folder(wrapper).join("src"))?);
+    }
+    Ok(names)
 }
 
 fn tally<'a>(functions: &[&'a str], called: &BTreeSet<String>, groups: &[Group<'a>]) -> Tally<'a> {

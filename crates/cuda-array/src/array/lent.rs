@@ -26,7 +26,7 @@ impl Strided<'_> {
     /// An array of the CPU over `memory`.
     ///
     /// # Safety
-    /// `memory` gives the same bytes each time.
+    /// `memory` gives the same bytes each time. Each axis has a stride, and each element lies in it.
     pub unsafe fn on_host<T: Element>(
         &self,
         device: &ArrayDevice,
@@ -53,7 +53,10 @@ impl Strided<'_> {
     }
 
     /// An array of a CUDA device over `memory`, which starts at a multiple of 16 bytes.
-    pub fn on_cuda<T: Element>(
+    ///
+    /// # Safety
+    /// Each axis has a stride, and each element lies in `memory`.
+    pub unsafe fn on_cuda<T: Element>(
         &self,
         device: &ArrayDevice,
         memory: DeviceBuffer<u8>,
@@ -76,15 +79,7 @@ impl Strided<'_> {
             let nothing = device.backend().allocate(element, 0)?;
             return Ok(Expr::stored(device, element, shape, nothing));
         }
-        let axes = || shape.iter().zip(self.strides);
-        let reaches = || axes().map(|(&extent, &stride)| (extent as i128 - 1) * stride as i128);
-        let first = self.offset as i128 + reaches().filter(|&it| it < 0).sum::<i128>();
-        let last = self.offset as i128 + reaches().filter(|&it| it > 0).sum::<i128>();
-        require!(
-            shape.len() == self.strides.len() && first >= 0 && last < len as i128,
-            "{self:?} does not fit in {len} elements"
-        );
-        let steps: Steps = axes()
+        let steps: Steps = (shape.iter().zip(self.strides))
             .map(|(&extent, &stride)| if extent == 1 { 0 } else { stride as i64 })
             .collect();
         let is_dense = (steps.iter().zip(dense_steps(shape)).zip(shape))

@@ -28,18 +28,18 @@ use crate::{Context, DeviceRegion, DeviceRegionMut, Extent, Result};
 )]
 pub struct CudaArray<T> {
     pub(super) resource: Resource,
-    layout: ArrayLayout,
-    handles: Handles,
+    pub(super) layout: ArrayLayout,
+    pub(super) handles: Handles,
     element: PhantomData<fn(T) -> T>,
 }
 
 whole_region!(CudaArray);
 
 #[derive(Clone)]
-struct Handles {
+pub(super) struct Handles {
     /// The owner of the levels, if there is one.
-    mipmapped: Option<Handle<CUmipmappedArray_st>>,
-    levels: Vec<Handle<CUarray_st>>,
+    pub(super) mipmapped: Option<Handle<CUmipmappedArray_st>>,
+    pub(super) levels: Vec<Handle<CUarray_st>>,
 }
 
 /// It must be dropped with its context current.

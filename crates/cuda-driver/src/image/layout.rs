@@ -95,6 +95,16 @@ impl ArrayLayout {
         }
     }
 
+    /// Says that another API's image can be rendered to, which changes how its texels lie. It is only for
+    /// mapping external memory with `cuda-interop`: no such array can be allocated.
+    #[doc(alias = "CUDA_ARRAY3D_COLOR_ATTACHMENT")]
+    pub fn with_color_attachment(self) -> Self {
+        Self {
+            flags: self.flags | sys::CUDA_ARRAY3D_COLOR_ATTACHMENT,
+            ..self
+        }
+    }
+
     /// How many mipmap levels it has, which is 1 unless it is mipmapped.
     pub fn levels(&self) -> usize {
         self.levels.unwrap_or(1)

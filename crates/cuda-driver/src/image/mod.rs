@@ -1,5 +1,6 @@
 //! CUDA arrays, and the texture and surface objects through which kernels reach them.
 
+mod adopted;
 mod array;
 mod layout;
 mod object;

@@ -76,6 +76,13 @@ impl<T> DeviceBuffer<T> {
         self.tenancy.is_some()
     }
 
+    /// For `cuda-interop`: whether it was allocated in a capture that has not ended, whose graph may
+    /// share its memory with earlier buffers. It is not promised to stay.
+    #[doc(hidden)]
+    pub fn is_in_capture(&self) -> bool {
+        self.tenancy.as_ref().is_some_and(Tenancy::is_listed)
+    }
+
     /// Whether no graph holds it, so that only its owner can change its contents.
     pub fn is_unique(&self) -> bool {
         let resource = &self.region.resource;

@@ -7,6 +7,7 @@
 
 mod access;
 mod archive;
+mod custody;
 mod enqueue;
 mod events;
 mod history;
@@ -19,6 +20,7 @@ mod users;
 
 pub use access::Access;
 pub(crate) use access::{Accesses, Span};
+pub use custody::Custody;
 pub(crate) use enqueue::{Part, enqueue};
 pub(crate) use events::SpareEvents;
 pub(crate) use history::{History, Queue};

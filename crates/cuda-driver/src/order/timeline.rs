@@ -160,6 +160,14 @@ impl Timeline {
         }
     }
 
+    /// Leaves an event for the work so far, unless there is one or that work is over.
+    pub(super) fn cover_latest(&self) -> Result<()> {
+        match self.latest() {
+            ticket if self.is_known_finished(ticket) => Ok(()),
+            ticket => self.cover(ticket).map(drop),
+        }
+    }
+
     /// Notes that someone waits for `ticket` while this stream has moved on.
     fn hand_over(&self, ticket: Ticket) {
         if ticket < self.latest() {

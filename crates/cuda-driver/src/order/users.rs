@@ -74,6 +74,8 @@ pub(super) struct Users {
     wanted: Vec<Claim>,
     host_readers: usize,
     host_writers: usize,
+    /// Why work is refused, while another API has the resource. That counts as a host writer.
+    lent: Option<&'static str>,
 }
 
 impl Users {
@@ -86,6 +88,9 @@ impl Users {
     #[inline]
     pub(super) fn check_host_allows(&self, writes: bool) -> Result<()> {
         if !self.host_allows(writes) {
+            if let Some(refusal) = self.lent {
+                refuse!("{refusal}");
+            }
             let held = if self.host_writers > 0 {
                 "write"
             } else {
@@ -94,6 +99,15 @@ impl Users {
             refuse!("the host holds a {held} guard of this memory, or forgot one; drop it first");
         }
         Ok(())
+    }
+
+    pub(super) fn is_lent(&self) -> bool {
+        self.lent.is_some()
+    }
+
+    pub(super) fn set_lent(&mut self, lent: Option<&'static str>) {
+        self.host_writers += usize::from(lent.is_some());
+        self.host_writers -= usize::from(mem::replace(&mut self.lent, lent).is_some());
     }
 
     pub(super) fn host_count(&mut self, writes: bool) -> &mut usize {

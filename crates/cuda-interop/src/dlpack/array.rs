@@ -7,6 +7,7 @@ use cuda_array::foreign::Strided;
 use cuda_array::{Array, ArrayDevice, DeviceKind, Element};
 use cuda_driver::{Stream, refuse};
 
+use super::export::is_shared;
 use super::{DataType, Export, Layout, Tensor, TensorDevice};
 use crate::{Error, Result};
 
@@ -54,15 +55,16 @@ impl Tensor {
             let lead = start % ALIGNMENT;
             place.offset += lead / size_of::<T>();
             let bytes = lead + layout.span() * size_of::<T>();
-            // SAFETY: the array only reads, and uses only the elements, which the caller keeps as they are.
-            place.on_cuda(device, unsafe { self.adopt(stream, start - lead, bytes) }?)
+            // SAFETY: the bytes hold the layout. The array reads only the elements, which the caller
+            // keeps as they are.
+            unsafe { place.on_cuda(device, self.adopt(stream, start - lead, bytes)?) }
         } else {
             let bytes = HostBytes {
                 start: self.host_start::<T>()?.cast(),
                 len: layout.span() * size_of::<T>(),
                 _tensor: self,
             };
-            // SAFETY: it gives the same bytes each time.
+            // SAFETY: it gives the same bytes each time, and they hold the layout.
             unsafe { place.on_host(device, Box::new(bytes)) }
         };
         array.map_err(from_array_error)
@@ -91,7 +93,7 @@ impl Export {
             return Self::from_vec(array.into_vec().map_err(from_array_error)?, layout);
         };
         let mut buffer = array.into_buffer().map_err(from_array_error)?;
-        if !buffer.is_unique() {
+        if is_shared(&buffer) {
             let mut copy = stream.alloc(buffer.len())?;
             stream.copy(&buffer, &mut copy)?;
             buffer = copy;

@@ -1,7 +1,7 @@
 //! Our memory, for other libraries to consume.
 
 use std::sync::Arc;
-use std::{fmt, mem, ptr};
+use std::{fmt, mem, ptr, thread};
 
 use cuda_driver::bytemuck::Pod;
 use cuda_driver::{DeviceBuffer, Event, Stream, Tracked, refuse};
@@ -36,15 +36,27 @@ struct Shared {
     _memory: Box<dyn Send + Sync>,
 }
 
-/// A buffer that other libraries' work may use. [`Tracked`] drops it with its context current, and
-/// in neither a callback nor a capture.
-struct Lent(Option<DeviceBuffer<u8>>);
+/// A buffer that other libraries' work may use.
+struct Lent {
+    /// Dropped first, with its context current, and in neither a callback nor a capture.
+    _wait: Tracked<Wait>,
+    /// No capture can begin during the wait, so the buffer must not be freed from there. If it was
+    /// imported, that calls a deleter, which may need a lock that a thread holds as it begins one.
+    _buffer: Arc<DeviceBuffer<u8>>,
+}
 
-impl Drop for Lent {
+/// Keeps a buffer until all the work in its context has finished.
+struct Wait(Option<Arc<DeviceBuffer<u8>>>);
+
+impl Drop for Wait {
     fn drop(&mut self) {
+        let buffer = self.0.take();
         // SAFETY: the call takes no arguments.
         if unsafe { cuCtxSynchronize() }.is_err() {
-            mem::forget(self.0.take());
+            mem::forget(buffer);
+        } else if let Some(last) = buffer.and_then(Arc::into_inner) {
+            // The wait was put off, and has outlived its `Lent`.
+            drop(thread::Builder::new().spawn(move || drop(last)));
         }
     }
 }
@@ -83,8 +95,8 @@ impl Export {
     /// ```
     ///
     /// # Errors
-    /// If the layout reaches past its end, a graph holds it, the stream is capturing, or the two are
-    /// not of one primary context.
+    /// If the layout reaches past its end, a graph or a texture holds it, it was allocated in a
+    /// capture that has not ended, the stream is capturing, or the two are not of one primary context.
     pub fn from_buffer<T: DataType + Pod>(
         stream: &Stream,
         buffer: DeviceBuffer<T>,
@@ -101,20 +113,31 @@ impl Export {
     ) -> Result<Self> {
         layout.check_fits(buffer.len())?;
         let device = TensorDevice::of(stream)?;
-        if !buffer.is_unique() {
+        if is_shared(&buffer) {
             refuse!(
-                "a graph holds {buffer:?}, and could race with a consumer; drop the graph or export a copy"
+                "a graph holds {buffer:?}, or a capture or texture does, and could race with a \
+                 consumer; drop that or export a copy"
+            );
+        }
+        // A cast of imported memory can leave complex numbers so, and a GPU loads both parts at once.
+        if !buffer.as_raw().is_multiple_of(size_of::<T>() as u64) {
+            refuse!(
+                "{buffer:?} lacks the {}-byte alignment of its elements",
+                size_of::<T>()
             );
         }
         count_as_written(stream, &mut buffer)?;
-        let bytes = buffer.into_cast().expect("any memory is whole bytes");
+        let bytes = Arc::new(buffer.into_cast().expect("any memory is whole bytes"));
         Ok(Self(Arc::new(Shared {
             device,
             data_type: T::RAW,
             layout,
             start: bytes.as_raw() as usize,
             ready: Some(stream.record_event()?),
-            _memory: Box::new(Tracked::new(stream.context(), Lent(Some(bytes)))),
+            _memory: Box::new(Lent {
+                _wait: Tracked::new(stream.context(), Wait(Some(bytes.clone()))),
+                _buffer: bytes,
+            }),
         })))
     }
 
@@ -188,6 +211,12 @@ impl Export {
         // SAFETY: the layout fits in the memory, which the header's context keeps.
         Ok(unsafe { header.finish() })
     }
+}
+
+/// Whether a graph could reach it. One that is being captured may yet, if the buffer was allocated there.
+pub(super) fn is_shared<T>(buffer: &DeviceBuffer<T>) -> bool {
+    // In this order, since a capture that ends may hand the buffer to its graph.
+    buffer.is_in_capture() || !buffer.is_unique()
 }
 
 impl fmt::Debug for Export {

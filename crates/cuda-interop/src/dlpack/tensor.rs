@@ -81,7 +81,10 @@ impl Tensor {
             device: TensorDevice::from_numbers(kind, id)?,
             data_type: fields.dtype(),
             layout: match fields.strides() {
-                Some(strides) => Layout::tight(&shape, &narrow(strides)?)?,
+                Some(strides) => {
+                    let strides = strides.iter().map(|&it| with_sign(it, fields.dtype()));
+                    Layout::tight(&shape, &narrow(&strides.collect::<Vec<_>>())?)?
+                }
                 None => Layout::row_major(shape)?,
             },
             data: fields.data_ptr().expose_provenance(),
@@ -152,6 +155,16 @@ impl Tensor {
             );
         }
         Ok(start as usize)
+    }
+}
+
+/// CuPy 14 divides a negative stride in bytes as if it had no sign. No true stride is 2^63 bytes
+/// long, so one between that and 2^64 is taken modulo 2^64.
+fn with_sign(stride: i64, data_type: DLDataType) -> i64 {
+    let size = i64::from(data_type.bits / 8);
+    match u64::try_from(i128::from(stride) * i128::from(size)).map(u64::cast_signed) {
+        Ok(bytes @ ..0) if bytes % size == 0 => bytes / size,
+        _ => stride,
     }
 }
 

@@ -28,6 +28,17 @@ fn arrays_read_any_strides() -> Outcome {
     check_strided_arrays(&ArrayDevice::cpu(), CPU, address(&mut numbers))
 }
 
+fn a_negative_stride_that_lost_its_sign_in_bytes_is_read_backwards() -> Outcome {
+    let mut numbers = [1, 2, 3, 4, 5, 6];
+    let strides = [-12i64, -8].map(|bytes| (bytes as u64 / 4) as i64);
+    let tensor = import(CPU, address(&mut numbers) + 20, (&[2, 2], &strides), |_| {}).0?;
+    assert_eq!(tensor.layout().strides(), [-3, -2]);
+    // SAFETY: nothing writes the numbers.
+    let array = unsafe { tensor.into_array::<i32>(&ArrayDevice::cpu()) }?;
+    assert_eq!(array.to_vec()?, [6, 4, 3, 1]);
+    Ok(())
+}
+
 fn the_deleter_runs_when_no_expression_needs_the_memory() -> Outcome {
     let mut numbers = [1, 2, 3, 4];
     let (tensor, deletions) = import(CPU, address(&mut numbers), (&[2, 2], &[]), |raw| {
@@ -143,6 +154,7 @@ fn an_array_is_copied_for_export_only_if_it_is_still_needed() -> Outcome {
 
 test_support::register!(needs: [];
     arrays_read_any_strides,
+    a_negative_stride_that_lost_its_sign_in_bytes_is_read_backwards,
     the_deleter_runs_when_no_expression_needs_the_memory,
     an_array_never_writes_the_producers_memory,
     a_product_reads_strided_tensors,

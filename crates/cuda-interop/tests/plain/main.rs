@@ -1,5 +1,8 @@
-//! DLPack on the CPU, and its ordering and lifetimes against the test driver.
+//! DLPack on the CPU, and the ordering and lifetimes of all that is shared against the test driver.
 
+#[cfg(unix)]
+mod external;
+mod graphics;
 mod host;
 mod ordering;
 #[path = "../producer/mod.rs"]

@@ -1,6 +1,9 @@
 //! The other library's work is raw calls, whose races with ours the test driver reports.
 
-use cuda_driver::{Context, Result, Stream};
+use std::sync::mpsc;
+use std::thread;
+
+use cuda_driver::{Context, DeviceBuffer, Result, Stream};
 use cuda_interop::dlpack::{Abi, Export, Layout, stream_number};
 use cuda_sys::driver::{CUresult, CUstream, cuMemsetD32Async};
 use test_support::{Outcome, TestDriver};
@@ -8,9 +11,9 @@ use test_support::{Outcome, TestDriver};
 use crate::host::inspect;
 use crate::producer::{GPU, import};
 
-const LEN: usize = 64;
+pub(crate) const LEN: usize = 64;
 
-fn streams() -> Result<[Stream; 3]> {
+pub(crate) fn streams() -> Result<[Stream; 3]> {
     let context = Context::new(0)?;
     Ok([
         context.new_stream()?,
@@ -20,7 +23,12 @@ fn streams() -> Result<[Stream; 3]> {
 }
 
 /// Writes `LEN` words, unknown to our ordering.
-fn their_fill(context: &Context, stream: CUstream, address: u64, value: u32) -> Result<()> {
+pub(crate) fn their_fill(
+    context: &Context,
+    stream: CUstream,
+    address: u64,
+    value: u32,
+) -> Result<()> {
     // SAFETY: the tests keep the stream and the memory.
     context.with_current(|| Ok(unsafe { cuMemsetD32Async(address, value, LEN, stream) }?))
 }
@@ -101,7 +109,40 @@ fn exported_memory_is_freed_after_the_consumers_work_or_never() -> Outcome {
     Ok(())
 }
 
+/// A deleter of Python's waits for the interpreter's lock, which a thread may hold as it begins a capture.
+fn memory_that_is_passed_on_is_deleted_where_a_capture_can_begin() -> Outcome {
+    struct Deleter(Stream, mpsc::Sender<()>);
+    impl Drop for Deleter {
+        fn drop(&mut self) {
+            let capture = || self.0.capture(|_| Result::<()>::Ok(())).map(drop);
+            thread::scope(|scope| scope.spawn(capture).join().unwrap().unwrap());
+            self.1.send(()).unwrap();
+        }
+    }
+    let [ours, other, _] = streams()?;
+    let memory = ours.alloc::<i32>(LEN)?;
+    for is_put_off in [false, true] {
+        let (sender, deleted) = mpsc::channel();
+        let deleter = Deleter(other.clone(), sender);
+        // SAFETY: `memory` outlives it, and has no work.
+        let buffer = unsafe {
+            DeviceBuffer::<i32>::adopt_raw(ours.context(), memory.as_raw(), LEN, deleter)
+        }?;
+        let export = Export::from_buffer(&ours, buffer, Layout::row_major([LEN])?)?;
+        match is_put_off {
+            false => drop(export),
+            true => drop(ours.capture(|_| -> Result<()> {
+                drop(export);
+                Ok(())
+            })?),
+        }
+        deleted.recv()?;
+    }
+    Ok(())
+}
+
 test_support::register!(needs: [TestDriver];
+    memory_that_is_passed_on_is_deleted_where_a_capture_can_begin,
     an_import_follows_the_stream_that_the_producer_was_given,
     the_deleter_runs_after_our_last_work_and_our_last_graph,
     a_consumer_waits_for_our_work_unless_it_declines,

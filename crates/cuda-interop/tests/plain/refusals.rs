@@ -2,17 +2,18 @@
 
 use std::fmt::Debug;
 
-use cuda_array::ArrayDevice;
+use cuda_array::{ArrayDevice, Complex};
 use cuda_driver::{Context, ContextOptions, Device};
 use cuda_interop::Result;
 use cuda_interop::dlpack::{Abi, Export, Layout};
 use test_support::Outcome;
 
 use crate::host::address;
+use crate::ordering::streams;
 use crate::producer::{CPU, GPU, Raw, import};
 
 #[track_caller]
-fn assert_names<T: Debug>(outcome: Result<T>, words: &str) {
+pub(crate) fn assert_names<T: Debug>(outcome: Result<T>, words: &str) {
     let message = outcome.unwrap_err().to_string();
     assert!(message.contains(words), "{message:?} lacks {words:?}");
 }
@@ -142,7 +143,36 @@ fn an_export_refuses_other_contexts_graphs_and_odd_streams() -> Outcome {
     Ok(())
 }
 
+/// The buffer has the memory of an earlier one, which each replay would write under the consumer.
+fn an_export_refuses_a_buffer_of_an_unfinished_capture() -> Outcome {
+    let ([stream, other, _], layout) = (streams()?, Layout::row_major([4])?);
+    stream.capture(|capturing| -> Result<()> {
+        let earlier = capturing.zeros::<i32>(4)?.as_raw();
+        let buffer = capturing.alloc::<i32>(4)?;
+        assert_eq!(buffer.as_raw(), earlier);
+        assert_names(Export::from_buffer(&other, buffer, layout), "a capture");
+        Ok(())
+    })?;
+    Ok(())
+}
+
+fn an_export_refuses_complex_numbers_that_a_gpu_cannot_load() -> Outcome {
+    let [stream, ..] = streams()?;
+    let memory = stream.alloc::<i32>(4)?;
+    let tensor = import(GPU, memory.as_raw() + 4, (&[2], &[1]), |_| {}).0?;
+    // SAFETY: the producer has no work.
+    let buffer = unsafe { tensor.into_buffer::<i32>(&stream) }?;
+    let buffer = buffer.into_cast::<Complex<f32>>().unwrap();
+    assert_names(
+        Export::from_buffer(&stream, buffer, Layout::row_major([1])?),
+        "8-byte alignment",
+    );
+    Ok(())
+}
+
 test_support::register!(needs: [TestDriver];
+    an_export_refuses_a_buffer_of_an_unfinished_capture,
+    an_export_refuses_complex_numbers_that_a_gpu_cannot_load,
     a_tensor_must_lie_in_one_allocation_of_the_streams_gpu,
     an_export_refuses_other_contexts_graphs_and_odd_streams,
 );

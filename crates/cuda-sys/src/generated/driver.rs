@@ -14,6 +14,7 @@ pub const CUDA_ARRAY3D_TEXTURE_GATHER: u32 = 8;
 pub const CUDA_ARRAY3D_VIDEO_ENCODE_DECODE: u32 = 256;
 pub const CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC: u32 = 2;
 pub const CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC: u32 = 1;
+pub const CUDA_EGL_INFINITE_TIMEOUT: u32 = 4294967295;
 pub const CUDA_EXTERNAL_MEMORY_DEDICATED: u32 = 1;
 pub const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_SKIP_NVSCIBUF_MEMSYNC: u32 = 1;
 pub const CUDA_EXTERNAL_SEMAPHORE_WAIT_SKIP_NVSCIBUF_MEMSYNC: u32 = 2;
@@ -145,6 +146,9 @@ pub type CUdeviceptr = CUdeviceptr_v2;
 pub type CUdeviceptr_v2 = c_ulonglong;
 pub type CUdevprop = CUdevprop_v1;
 pub type CUdevprop_v1 = CUdevprop_st;
+pub type CUeglFrame = CUeglFrame_v1;
+pub type CUeglFrame_v1 = CUeglFrame_st;
+pub type CUeglStreamConnection = *mut CUeglStreamConnection_st;
 pub type CUevent = *mut CUevent_st;
 pub type CUexecAffinityParam = CUexecAffinityParam_v1;
 pub type CUexecAffinityParam_v1 = CUexecAffinityParam_st;
@@ -228,6 +232,12 @@ pub type CUtexObject_v1 = c_ulonglong;
 pub type CUtexref = *mut CUtexref_st;
 pub type CUuserObject = *mut CUuserObject_st;
 pub type CUuuid = CUuuid_st;
+pub type EGLImageKHR = *mut c_void;
+pub type EGLStreamKHR = *mut c_void;
+pub type EGLSyncKHR = *mut c_void;
+pub type EGLint = c_int;
+pub type GLenum = c_uint;
+pub type GLuint = c_uint;
 pub type cuuint32_t = u32;
 pub type cuuint64_t = u64;
 
@@ -246,6 +256,16 @@ enums! {
         CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE = 0,
         CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ = 1,
         CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE = 3,
+    }
+    enum CUGLDeviceList: u32 {
+        CU_GL_DEVICE_LIST_ALL = 1,
+        CU_GL_DEVICE_LIST_CURRENT_FRAME = 2,
+        CU_GL_DEVICE_LIST_NEXT_FRAME = 3,
+    }
+    enum CUGLmap_flags: u32 {
+        CU_GL_MAP_RESOURCE_FLAGS_NONE = 0,
+        CU_GL_MAP_RESOURCE_FLAGS_READ_ONLY = 1,
+        CU_GL_MAP_RESOURCE_FLAGS_WRITE_DISCARD = 2,
     }
     enum CUGPUDirectRDMAWritesOrdering: u32 {
         CU_GPU_DIRECT_RDMA_WRITES_ORDERING_NONE = 0,
@@ -394,6 +414,21 @@ enums! {
         CU_CTX_USER_COREDUMP_ENABLE = 64,
         CU_CTX_SYNC_MEMOPS = 128,
         CU_CTX_FLAGS_MASK = 255,
+    }
+    enum CUd3d10DeviceList: u32 {
+        CU_D3D10_DEVICE_LIST_ALL = 1,
+        CU_D3D10_DEVICE_LIST_CURRENT_FRAME = 2,
+        CU_D3D10_DEVICE_LIST_NEXT_FRAME = 3,
+    }
+    enum CUd3d11DeviceList: u32 {
+        CU_D3D11_DEVICE_LIST_ALL = 1,
+        CU_D3D11_DEVICE_LIST_CURRENT_FRAME = 2,
+        CU_D3D11_DEVICE_LIST_NEXT_FRAME = 3,
+    }
+    enum CUd3d9DeviceList: u32 {
+        CU_D3D9_DEVICE_LIST_ALL = 1,
+        CU_D3D9_DEVICE_LIST_CURRENT_FRAME = 2,
+        CU_D3D9_DEVICE_LIST_NEXT_FRAME = 3,
     }
     enum CUdevResourceType: u32 {
         CU_DEV_RESOURCE_TYPE_INVALID = 0,
@@ -580,6 +615,134 @@ enums! {
         CU_GET_PROC_ADDRESS_DEFAULT = 0,
         CU_GET_PROC_ADDRESS_LEGACY_STREAM = 1,
         CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
+    }
+    enum CUeglColorFormat: u32 {
+        CU_EGL_COLOR_FORMAT_YUV420_PLANAR = 0,
+        CU_EGL_COLOR_FORMAT_YUV420_SEMIPLANAR = 1,
+        CU_EGL_COLOR_FORMAT_YUV422_PLANAR = 2,
+        CU_EGL_COLOR_FORMAT_YUV422_SEMIPLANAR = 3,
+        CU_EGL_COLOR_FORMAT_RGB = 4,
+        CU_EGL_COLOR_FORMAT_BGR = 5,
+        CU_EGL_COLOR_FORMAT_ARGB = 6,
+        CU_EGL_COLOR_FORMAT_RGBA = 7,
+        CU_EGL_COLOR_FORMAT_L = 8,
+        CU_EGL_COLOR_FORMAT_R = 9,
+        CU_EGL_COLOR_FORMAT_YUV444_PLANAR = 10,
+        CU_EGL_COLOR_FORMAT_YUV444_SEMIPLANAR = 11,
+        CU_EGL_COLOR_FORMAT_YUYV_422 = 12,
+        CU_EGL_COLOR_FORMAT_UYVY_422 = 13,
+        CU_EGL_COLOR_FORMAT_ABGR = 14,
+        CU_EGL_COLOR_FORMAT_BGRA = 15,
+        CU_EGL_COLOR_FORMAT_A = 16,
+        CU_EGL_COLOR_FORMAT_RG = 17,
+        CU_EGL_COLOR_FORMAT_AYUV = 18,
+        CU_EGL_COLOR_FORMAT_YVU444_SEMIPLANAR = 19,
+        CU_EGL_COLOR_FORMAT_YVU422_SEMIPLANAR = 20,
+        CU_EGL_COLOR_FORMAT_YVU420_SEMIPLANAR = 21,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_444_SEMIPLANAR = 22,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_420_SEMIPLANAR = 23,
+        CU_EGL_COLOR_FORMAT_Y12V12U12_444_SEMIPLANAR = 24,
+        CU_EGL_COLOR_FORMAT_Y12V12U12_420_SEMIPLANAR = 25,
+        CU_EGL_COLOR_FORMAT_VYUY_ER = 26,
+        CU_EGL_COLOR_FORMAT_UYVY_ER = 27,
+        CU_EGL_COLOR_FORMAT_YUYV_ER = 28,
+        CU_EGL_COLOR_FORMAT_YVYU_ER = 29,
+        CU_EGL_COLOR_FORMAT_YUV_ER = 30,
+        CU_EGL_COLOR_FORMAT_YUVA_ER = 31,
+        CU_EGL_COLOR_FORMAT_AYUV_ER = 32,
+        CU_EGL_COLOR_FORMAT_YUV444_PLANAR_ER = 33,
+        CU_EGL_COLOR_FORMAT_YUV422_PLANAR_ER = 34,
+        CU_EGL_COLOR_FORMAT_YUV420_PLANAR_ER = 35,
+        CU_EGL_COLOR_FORMAT_YUV444_SEMIPLANAR_ER = 36,
+        CU_EGL_COLOR_FORMAT_YUV422_SEMIPLANAR_ER = 37,
+        CU_EGL_COLOR_FORMAT_YUV420_SEMIPLANAR_ER = 38,
+        CU_EGL_COLOR_FORMAT_YVU444_PLANAR_ER = 39,
+        CU_EGL_COLOR_FORMAT_YVU422_PLANAR_ER = 40,
+        CU_EGL_COLOR_FORMAT_YVU420_PLANAR_ER = 41,
+        CU_EGL_COLOR_FORMAT_YVU444_SEMIPLANAR_ER = 42,
+        CU_EGL_COLOR_FORMAT_YVU422_SEMIPLANAR_ER = 43,
+        CU_EGL_COLOR_FORMAT_YVU420_SEMIPLANAR_ER = 44,
+        CU_EGL_COLOR_FORMAT_BAYER_RGGB = 45,
+        CU_EGL_COLOR_FORMAT_BAYER_BGGR = 46,
+        CU_EGL_COLOR_FORMAT_BAYER_GRBG = 47,
+        CU_EGL_COLOR_FORMAT_BAYER_GBRG = 48,
+        CU_EGL_COLOR_FORMAT_BAYER10_RGGB = 49,
+        CU_EGL_COLOR_FORMAT_BAYER10_BGGR = 50,
+        CU_EGL_COLOR_FORMAT_BAYER10_GRBG = 51,
+        CU_EGL_COLOR_FORMAT_BAYER10_GBRG = 52,
+        CU_EGL_COLOR_FORMAT_BAYER12_RGGB = 53,
+        CU_EGL_COLOR_FORMAT_BAYER12_BGGR = 54,
+        CU_EGL_COLOR_FORMAT_BAYER12_GRBG = 55,
+        CU_EGL_COLOR_FORMAT_BAYER12_GBRG = 56,
+        CU_EGL_COLOR_FORMAT_BAYER14_RGGB = 57,
+        CU_EGL_COLOR_FORMAT_BAYER14_BGGR = 58,
+        CU_EGL_COLOR_FORMAT_BAYER14_GRBG = 59,
+        CU_EGL_COLOR_FORMAT_BAYER14_GBRG = 60,
+        CU_EGL_COLOR_FORMAT_BAYER20_RGGB = 61,
+        CU_EGL_COLOR_FORMAT_BAYER20_BGGR = 62,
+        CU_EGL_COLOR_FORMAT_BAYER20_GRBG = 63,
+        CU_EGL_COLOR_FORMAT_BAYER20_GBRG = 64,
+        CU_EGL_COLOR_FORMAT_YVU444_PLANAR = 65,
+        CU_EGL_COLOR_FORMAT_YVU422_PLANAR = 66,
+        CU_EGL_COLOR_FORMAT_YVU420_PLANAR = 67,
+        CU_EGL_COLOR_FORMAT_BAYER_ISP_RGGB = 68,
+        CU_EGL_COLOR_FORMAT_BAYER_ISP_BGGR = 69,
+        CU_EGL_COLOR_FORMAT_BAYER_ISP_GRBG = 70,
+        CU_EGL_COLOR_FORMAT_BAYER_ISP_GBRG = 71,
+        CU_EGL_COLOR_FORMAT_BAYER_BCCR = 72,
+        CU_EGL_COLOR_FORMAT_BAYER_RCCB = 73,
+        CU_EGL_COLOR_FORMAT_BAYER_CRBC = 74,
+        CU_EGL_COLOR_FORMAT_BAYER_CBRC = 75,
+        CU_EGL_COLOR_FORMAT_BAYER10_CCCC = 76,
+        CU_EGL_COLOR_FORMAT_BAYER12_BCCR = 77,
+        CU_EGL_COLOR_FORMAT_BAYER12_RCCB = 78,
+        CU_EGL_COLOR_FORMAT_BAYER12_CRBC = 79,
+        CU_EGL_COLOR_FORMAT_BAYER12_CBRC = 80,
+        CU_EGL_COLOR_FORMAT_BAYER12_CCCC = 81,
+        CU_EGL_COLOR_FORMAT_Y = 82,
+        CU_EGL_COLOR_FORMAT_YUV420_SEMIPLANAR_2020 = 83,
+        CU_EGL_COLOR_FORMAT_YVU420_SEMIPLANAR_2020 = 84,
+        CU_EGL_COLOR_FORMAT_YUV420_PLANAR_2020 = 85,
+        CU_EGL_COLOR_FORMAT_YVU420_PLANAR_2020 = 86,
+        CU_EGL_COLOR_FORMAT_YUV420_SEMIPLANAR_709 = 87,
+        CU_EGL_COLOR_FORMAT_YVU420_SEMIPLANAR_709 = 88,
+        CU_EGL_COLOR_FORMAT_YUV420_PLANAR_709 = 89,
+        CU_EGL_COLOR_FORMAT_YVU420_PLANAR_709 = 90,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_420_SEMIPLANAR_709 = 91,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_420_SEMIPLANAR_2020 = 92,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_422_SEMIPLANAR_2020 = 93,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_422_SEMIPLANAR = 94,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_422_SEMIPLANAR_709 = 95,
+        CU_EGL_COLOR_FORMAT_Y_ER = 96,
+        CU_EGL_COLOR_FORMAT_Y_709_ER = 97,
+        CU_EGL_COLOR_FORMAT_Y10_ER = 98,
+        CU_EGL_COLOR_FORMAT_Y10_709_ER = 99,
+        CU_EGL_COLOR_FORMAT_Y12_ER = 100,
+        CU_EGL_COLOR_FORMAT_Y12_709_ER = 101,
+        CU_EGL_COLOR_FORMAT_YUVA = 102,
+        CU_EGL_COLOR_FORMAT_YUV = 103,
+        CU_EGL_COLOR_FORMAT_YVYU = 104,
+        CU_EGL_COLOR_FORMAT_VYUY = 105,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_420_SEMIPLANAR_ER = 106,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_420_SEMIPLANAR_709_ER = 107,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_444_SEMIPLANAR_ER = 108,
+        CU_EGL_COLOR_FORMAT_Y10V10U10_444_SEMIPLANAR_709_ER = 109,
+        CU_EGL_COLOR_FORMAT_Y12V12U12_420_SEMIPLANAR_ER = 110,
+        CU_EGL_COLOR_FORMAT_Y12V12U12_420_SEMIPLANAR_709_ER = 111,
+        CU_EGL_COLOR_FORMAT_Y12V12U12_444_SEMIPLANAR_ER = 112,
+        CU_EGL_COLOR_FORMAT_Y12V12U12_444_SEMIPLANAR_709_ER = 113,
+        CU_EGL_COLOR_FORMAT_UYVY_709 = 114,
+        CU_EGL_COLOR_FORMAT_UYVY_709_ER = 115,
+        CU_EGL_COLOR_FORMAT_UYVY_2020 = 116,
+        CU_EGL_COLOR_FORMAT_MAX = 117,
+    }
+    enum CUeglFrameType: u32 {
+        CU_EGL_FRAME_TYPE_ARRAY = 0,
+        CU_EGL_FRAME_TYPE_PITCH = 1,
+    }
+    enum CUeglResourceLocationFlags: u32 {
+        CU_EGL_RESOURCE_LOCATION_SYSMEM = 0,
+        CU_EGL_RESOURCE_LOCATION_VIDMEM = 1,
     }
     enum CUevent_flags: u32 {
         CU_EVENT_DEFAULT = 0,
@@ -1857,6 +2020,23 @@ records! {
         clockRate: c_int,
         textureAlign: c_int,
     }
+    struct CUeglFrame_st {
+        frame: CUeglFrame_st__bindgen_ty_1,
+        width: c_uint,
+        height: c_uint,
+        depth: c_uint,
+        pitch: c_uint,
+        planeCount: c_uint,
+        numChannels: c_uint,
+        frameType: CUeglFrameType,
+        eglColorFormat: CUeglColorFormat,
+        cuFormat: CUarray_format,
+    }
+    union CUeglFrame_st__bindgen_ty_1 {
+        pArray: [CUarray; 3],
+        pPitch: [*mut c_void; 3],
+    }
+    opaque CUeglStreamConnection_st {}
     opaque CUevent_st {}
     struct CUexecAffinityParam_st {
         type_: CUexecAffinityType,
@@ -2123,6 +2303,13 @@ records! {
     struct CUuuid_st {
         bytes: [c_char; 16],
     }
+    opaque ID3D10Device {}
+    opaque ID3D10Resource {}
+    opaque ID3D11Device {}
+    opaque ID3D11Resource {}
+    opaque IDXGIAdapter {}
+    opaque IDirect3DDevice9 {}
+    opaque IDirect3DResource9 {}
 }
 
 functions! {
@@ -2178,6 +2365,15 @@ functions! {
     fn cuCtxSynchronize();
     fn cuCtxSynchronize_v2(ctx: CUcontext);
     fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent);
+    fn cuD3D10GetDevice(device: *mut CUdevice, adapter: *mut IDXGIAdapter);
+    fn cuD3D10GetDevices(count: *mut c_uint, devices: *mut CUdevice, room: c_uint, d3d_device: *mut ID3D10Device, which: CUd3d10DeviceList);
+    fn cuD3D11GetDevice(device: *mut CUdevice, adapter: *mut IDXGIAdapter);
+    fn cuD3D11GetDevices(count: *mut c_uint, devices: *mut CUdevice, room: c_uint, d3d_device: *mut ID3D11Device, which: CUd3d11DeviceList);
+    fn cuD3D9CtxCreateOnDevice(context: *mut CUcontext, flags: c_uint, d3d_device: *mut IDirect3DDevice9, device: CUdevice);
+    fn cuD3D9CtxCreate_v2(context: *mut CUcontext, device: *mut CUdevice, flags: c_uint, d3d_device: *mut IDirect3DDevice9);
+    fn cuD3D9GetDevice(device: *mut CUdevice, adapter: *const c_char);
+    fn cuD3D9GetDevices(count: *mut c_uint, devices: *mut CUdevice, room: c_uint, d3d_device: *mut IDirect3DDevice9, which: CUd3d9DeviceList);
+    fn cuD3D9GetDirect3DDevice(d3d_device: *mut *mut IDirect3DDevice9);
     fn cuDestroyExternalMemory(extMem: CUexternalMemory);
     fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore);
     fn cuDevResourceGenerateDesc(phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource, nbResources: c_uint);
@@ -2216,7 +2412,17 @@ functions! {
     fn cuDeviceTotalMem_v2(bytes: *mut usize, dev: CUdevice);
     fn cuDeviceUnregisterAsyncNotification(device: CUdevice, callback: CUasyncCallbackHandle);
     fn cuDriverGetVersion(driverVersion: *mut c_int);
+    fn cuEGLStreamConsumerAcquireFrame(conn: *mut CUeglStreamConnection, pCudaResource: *mut CUgraphicsResource, pStream: *mut CUstream, timeout: c_uint);
+    fn cuEGLStreamConsumerConnect(conn: *mut CUeglStreamConnection, stream: EGLStreamKHR);
+    fn cuEGLStreamConsumerConnectWithFlags(conn: *mut CUeglStreamConnection, stream: EGLStreamKHR, flags: c_uint);
+    fn cuEGLStreamConsumerDisconnect(conn: *mut CUeglStreamConnection);
+    fn cuEGLStreamConsumerReleaseFrame(conn: *mut CUeglStreamConnection, pCudaResource: CUgraphicsResource, pStream: *mut CUstream);
+    fn cuEGLStreamProducerConnect(conn: *mut CUeglStreamConnection, stream: EGLStreamKHR, width: EGLint, height: EGLint);
+    fn cuEGLStreamProducerDisconnect(conn: *mut CUeglStreamConnection);
+    fn cuEGLStreamProducerPresentFrame(conn: *mut CUeglStreamConnection, eglframe: CUeglFrame, pStream: *mut CUstream);
+    fn cuEGLStreamProducerReturnFrame(conn: *mut CUeglStreamConnection, eglframe: *mut CUeglFrame, pStream: *mut CUstream);
     fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint);
+    fn cuEventCreateFromEGLSync(phEvent: *mut CUevent, eglSync: EGLSyncKHR, flags: c_uint);
     fn cuEventDestroy_v2(hEvent: CUevent);
     fn cuEventElapsedTime(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent);
     fn cuEventElapsedTime_v2(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent);
@@ -2238,6 +2444,16 @@ functions! {
     fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache);
     fn cuFuncSetSharedMemConfig(hfunc: CUfunction, config: CUsharedconfig);
     fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint);
+    fn cuGLCtxCreate_v2(pCtx: *mut CUcontext, Flags: c_uint, device: CUdevice);
+    fn cuGLGetDevices_v2(pCudaDeviceCount: *mut c_uint, pCudaDevices: *mut CUdevice, cudaDeviceCount: c_uint, deviceList: CUGLDeviceList);
+    fn cuGLInit();
+    fn cuGLMapBufferObjectAsync_v2(dptr: *mut CUdeviceptr, size: *mut usize, buffer: GLuint, hStream: CUstream);
+    fn cuGLMapBufferObject_v2(dptr: *mut CUdeviceptr, size: *mut usize, buffer: GLuint);
+    fn cuGLRegisterBufferObject(buffer: GLuint);
+    fn cuGLSetBufferObjectMapFlags(buffer: GLuint, Flags: c_uint);
+    fn cuGLUnmapBufferObject(buffer: GLuint);
+    fn cuGLUnmapBufferObjectAsync(buffer: GLuint, hStream: CUstream);
+    fn cuGLUnregisterBufferObject(buffer: GLuint);
     fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char);
     fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char);
     fn cuGetExportTable(ppExportTable: *mut *const c_void, pExportTableId: *const CUuuid);
@@ -2324,7 +2540,14 @@ functions! {
     fn cuGraphRemoveDependencies_v2(hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, edgeData: *const CUgraphEdgeData, numDependencies: usize);
     fn cuGraphRetainUserObject(graph: CUgraph, object: CUuserObject, count: c_uint, flags: c_uint);
     fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream);
+    fn cuGraphicsD3D10RegisterResource(registered: *mut CUgraphicsResource, resource: *mut ID3D10Resource, flags: c_uint);
+    fn cuGraphicsD3D11RegisterResource(registered: *mut CUgraphicsResource, resource: *mut ID3D11Resource, flags: c_uint);
+    fn cuGraphicsD3D9RegisterResource(registered: *mut CUgraphicsResource, resource: *mut IDirect3DResource9, flags: c_uint);
+    fn cuGraphicsEGLRegisterImage(pCudaResource: *mut CUgraphicsResource, image: EGLImageKHR, flags: c_uint);
+    fn cuGraphicsGLRegisterBuffer(pCudaResource: *mut CUgraphicsResource, buffer: GLuint, Flags: c_uint);
+    fn cuGraphicsGLRegisterImage(pCudaResource: *mut CUgraphicsResource, image: GLuint, target: GLenum, Flags: c_uint);
     fn cuGraphicsMapResources(count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream);
+    fn cuGraphicsResourceGetMappedEglFrame(eglFrame: *mut CUeglFrame, resource: CUgraphicsResource, index: c_uint, mipLevel: c_uint);
     fn cuGraphicsResourceGetMappedMipmappedArray(pMipmappedArray: *mut CUmipmappedArray, resource: CUgraphicsResource);
     fn cuGraphicsResourceGetMappedPointer_v2(pDevPtr: *mut CUdeviceptr, pSize: *mut usize, resource: CUgraphicsResource);
     fn cuGraphicsResourceSetMapFlags_v2(resource: CUgraphicsResource, flags: c_uint);
