@@ -62,7 +62,8 @@ pub use cuda_basic_types::ErrorKind;
 /// struct Light { position: float3, is_on: bool, power: f64 }
 /// ```
 ///
-/// Each field must be a `KernelValue`, so none is a host pointer. It needs the `derive` feature.
+/// Each field must be a `KernelValue`, so none is a host pointer. `Complex<f32>` is aligned to 4 bytes and
+/// `cuComplex` to 8, so use `float2` for such a field. The derive needs the `derive` feature.
 #[cfg(feature = "derive")]
 pub use cuda_kernel_macros::KernelValue;
 pub use device::{

@@ -53,6 +53,8 @@ pub(crate) fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     let (parameters, arguments, bounds) = item.generics.split_for_impl();
     Ok(quote! {
         #[automatically_derived]
-        unsafe impl #parameters KernelValue for #name #arguments #bounds {}
+        unsafe impl #parameters KernelValue for #name #arguments #bounds {
+            const IS_KERNEL_VALUE: () = ();
+        }
     })
 }

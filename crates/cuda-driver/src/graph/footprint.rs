@@ -22,10 +22,7 @@ impl Footprint {
     pub(crate) fn add(&mut self, access: &Access<'_>) {
         if access.span.start != access.span.end {
             self.0
-                .entry((
-                    access.resource.id(),
-                    access.writes && !access.resource.is_event(),
-                ))
+                .entry((access.resource.id(), access.writes))
                 .and_modify(|(_, span)| *span = span.hull(access.span))
                 .or_insert_with(|| (access.resource.clone(), access.span));
         }

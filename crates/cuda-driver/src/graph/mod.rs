@@ -116,6 +116,10 @@ impl Graph {
             // SAFETY: the footprint holds all that the graph's work declared.
             return unsafe { stream.with_raw(&accesses, |raw| self.embed(raw)) };
         }
+        // An event orders the nodes of one graph, but not replays.
+        for access in &mut accesses {
+            access.writes &= !access.resource.is_event();
+        }
         accesses.push(self.handles.write());
         // SAFETY: the footprint holds all that the graph's work declared.
         attachment::replay(&self.attached, stream, &mut || unsafe {

@@ -16,7 +16,11 @@ use cuda_basic_types::*;
 /// # Safety
 /// The type's layout must be that of the C type that it stands for, and it must hold no host
 /// pointers or references.
-pub unsafe trait KernelValue: Copy + 'static {}
+pub unsafe trait KernelValue: Copy + 'static {
+    /// The derive names it, so that it can implement no other trait that is imported under this name.
+    #[doc(hidden)]
+    const IS_KERNEL_VALUE: () = ();
+}
 
 // SAFETY: a C `bool` is one byte that is 0 or 1.
 unsafe impl KernelValue for bool {}

@@ -26,10 +26,10 @@ use crate::{Access, Context, Param, ParamType, Result, ValueType, WordValue};
 /// let mut x = stream.alloc::<f32>(1024)?;
 /// let (go, done) = (context.new_signal(0u32)?, context.new_signal(0u32)?);
 /// stream.wait_value(&go, Until::AtLeast(1))?;
-/// stream.fill(&mut x, 1.0)?;
-/// stream.write_value(&done, 1)?;
+/// let enqueued = stream.fill(&mut x, 1.0).and_then(|()| stream.write_value(&done, 1));
 ///
 /// go.store(1); // the fill starts, with no call to the driver
+/// enqueued?; // only now, since an early return would wait for `go`
 /// while done.load() == 0 {
 ///     std::hint::spin_loop();
 /// }

@@ -161,7 +161,7 @@ impl Timeline {
     }
 
     /// Leaves an event for the work so far, unless there is one or that work is over.
-    pub(super) fn cover_latest(&self) -> Result<()> {
+    pub(crate) fn cover_latest(&self) -> Result<()> {
         match self.latest() {
             ticket if self.is_known_finished(ticket) => Ok(()),
             ticket => self.cover(ticket).map(drop),

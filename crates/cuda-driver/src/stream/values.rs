@@ -240,8 +240,17 @@ impl Stream {
         self.run_value_op(ValueOp::write(word, value))
     }
 
+    /// Events are recorded only on demand, and one behind a wait would hold up whoever needs earlier work.
+    fn mark_before_waits(&self, operations: &[ValueOp<'_>]) -> Result<()> {
+        if self.is_capturing() || operations.iter().all(|one| one.comparison.is_none()) {
+            return Ok(());
+        }
+        (self.context()).with_current(|| self.timeline().cover_latest())
+    }
+
     fn run_value_op(&self, operation: ValueOp<'_>) -> Result<()> {
         operation.check()?;
+        self.mark_before_waits(&[operation])?;
         let ValueOp {
             target,
             bytes,
@@ -281,6 +290,7 @@ impl Stream {
             return Ok(());
         }
         let (accesses, mut params) = ValueOp::lower_all(operations)?;
+        self.mark_before_waits(operations)?;
         let (count, params) = (params.len() as u32, params.as_mut_ptr());
         // SAFETY: the driver copies the operations, which touch exactly the accesses.
         unsafe {

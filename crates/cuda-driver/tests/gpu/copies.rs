@@ -9,7 +9,7 @@ use crate::fixture::{Gpu, LARGE, assert_all, assert_fails, assert_same};
 
 fn every_size_round_trips_at_odd_offsets_and_spares_its_neighbours() -> Outcome {
     let [stream, ..] = &Gpu::new()?.streams;
-    let data = Random::new(1).bytes((50 << 20) + 8);
+    let data = Random::new(1).bytes((67 << 20) + 8);
     for around in [
         2,
         4096,
@@ -19,6 +19,7 @@ fn every_size_round_trips_at_odd_offsets_and_spares_its_neighbours() -> Outcome 
         2 << 20,
         12 << 20,
         50 << 20,
+        67 << 20,
     ] {
         for len in around - 1..=around + 1 {
             let (data, mut buffer) = (&data[3..3 + len], stream.zeros::<u8>(len + 6)?);

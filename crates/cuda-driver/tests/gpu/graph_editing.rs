@@ -61,6 +61,27 @@ fn a_replay_waits_for_an_event_from_outside_or_from_its_own_branch() -> Outcome 
     Ok(())
 }
 
+fn a_wait_follows_the_record_in_a_child_graph() -> Outcome {
+    let gpu = Gpu::new()?;
+    let [stream, ..] = &gpu.streams;
+    let [inner, end] = [(); 2].map(|()| gpu.context.new_event().unwrap());
+    let child = stream.capture(|stream| {
+        gpu.stall(stream, 20)?;
+        inner.record(stream)
+    })?;
+    let mut builder = GraphBuilder::new(&gpu.context)?;
+    builder.add_child(&child)?;
+    let (wait, record) = (
+        builder.add_event_wait(&inner)?,
+        builder.add_event_record(&end)?,
+    );
+    builder.add_dependency(wait, record)?;
+    let (graph, start) = (builder.build()?, stream.record_event()?);
+    graph.launch(stream)?;
+    assert!(end.elapsed_since(&start)? >= Duration::from_millis(19));
+    Ok(())
+}
+
 fn a_builders_event_nodes_can_be_given_other_events() -> Outcome {
     let gpu = Gpu::new()?;
     let [a, b, _] = &gpu.streams;
@@ -163,6 +184,7 @@ fn a_recapture_updates_in_place_while_the_shape_stays() -> Outcome {
 register!(needs: [Gpu, Nvrtc];
     events_time_a_part_of_each_replay,
     a_replay_waits_for_an_event_from_outside_or_from_its_own_branch,
+    a_wait_follows_the_record_in_a_child_graph,
     a_builders_event_nodes_can_be_given_other_events,
     a_disabled_node_is_skipped_and_a_clone_goes_its_own_way,
     an_upload_runs_nothing,

@@ -65,10 +65,8 @@ fn a_zero_or_oversized_launch_is_refused_with_its_values() -> Outcome {
 
 fn values_of_every_alignment_arrive() -> Outcome {
     #[repr(C)]
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, cuda_kernel_macros::KernelValue)]
     struct Padded(bool, f64, i16);
-    // SAFETY: it is laid out as `Padded` in fixture.cu.
-    unsafe impl KernelValue for Padded {}
 
     let Gpu {
         module,

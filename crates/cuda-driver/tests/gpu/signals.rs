@@ -87,6 +87,19 @@ fn a_kernel_or_a_word_of_a_buffer_ends_a_wait() -> Outcome {
     Ok(())
 }
 
+fn work_from_before_a_wait_can_be_read_during_it() -> Outcome {
+    let gpu = Gpu::new()?;
+    let [stream, ..] = &gpu.streams;
+    let (go, x) = (gpu.context.new_signal(0u32)?, stream.upload(&[7u32])?);
+    let mut pinned = gpu.context.alloc_pinned::<u32>(1)?;
+    stream.copy(&x, &mut pinned)?;
+    stream.wait_value(&go, Until::Equal(1))?;
+    let read = pinned.read().map(|values| values[0]);
+    go.store(1);
+    assert_eq!(read?, 7);
+    Ok(())
+}
+
 fn graphs_wait_and_write_at_each_replay() -> Outcome {
     let gpu = Gpu::new()?;
     let [stream, ..] = &gpu.streams;
@@ -119,5 +132,6 @@ fn graphs_wait_and_write_at_each_replay() -> Outcome {
 register!(needs: [Gpu, Nvrtc], isolated;
     a_wait_ends_when_the_host_stores_a_fitting_value,
     a_kernel_or_a_word_of_a_buffer_ends_a_wait,
+    work_from_before_a_wait_can_be_read_during_it,
     graphs_wait_and_write_at_each_replay,
 );
