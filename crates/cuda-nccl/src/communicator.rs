@@ -165,6 +165,7 @@ impl Communicator {
     /// this call was not cut short. It does not block.
     #[doc(alias = "ncclCommGetAsyncError")]
     pub fn check(&self) -> Result<()> {
+        self.state().look_for_failed_peers();
         self.state().check()
     }
 

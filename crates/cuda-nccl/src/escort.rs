@@ -35,7 +35,12 @@ impl Escort {
     /// Adds a captured group to what the ranks compare at each replay.
     pub(crate) fn add_group(&self, texts: Texts) {
         let mut replays = lock(&self.replays);
+        let mut captured = lock(&self.state.captured);
         for (peer, text) in texts {
+            // NCCL pairs a graph only with those of the same capture, however alike another is.
+            let number = captured.entry(peer).or_default();
+            *number += 1;
+            let text = format!("{text} (captured group {number})");
             let whole = match replays.remove(&peer) {
                 Some(earlier) => format!("{earlier}; {text}"),
                 None => format!("a replay of {text}"),
@@ -47,10 +52,16 @@ impl Escort {
 
 impl Attachment for Escort {
     fn report(&self) -> Result<()> {
-        if !self.state.has_cut_work_short.load(Acquire) || self.has_reported.swap(true, Relaxed) {
-            return Ok(());
+        self.state.look_for_failed_peers();
+        match self.state.check() {
+            Err(error)
+                if self.state.has_cut_work_short.load(Acquire)
+                    && !self.has_reported.swap(true, Relaxed) =>
+            {
+                Err(error.during("an operation of NCCL was cut short"))
+            }
+            _ => Ok(()),
         }
-        (self.state.check()).map_err(|error| error.during("an operation of NCCL was cut short"))
     }
 
     fn check_outputs(&self) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What a communicator shares with its watchdog and its graphs, and the steps of each of its calls.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
 use std::time::Duration;
@@ -32,11 +32,13 @@ pub(crate) struct State {
     context: usize,
     /// Held from a comparison until its work is enqueued, so that both happen in one order.
     turn: Mutex<()>,
+    /// How many groups have been captured with each peer.
+    pub(crate) captured: Mutex<BTreeMap<usize, u64>>,
     pub(crate) raw: Mutex<Raw>,
     pub(crate) work: Mutex<Work>,
     pub(crate) failure: OnceLock<Error>,
     pub(crate) is_dropped: AtomicBool,
-    /// Set before an abort ends kernels that have not finished.
+    /// Set before an abort, ours or a peer's, ends kernels that have not finished.
     pub(crate) has_cut_work_short: AtomicBool,
     pub(crate) is_ending: AtomicBool,
     pub(crate) has_ended: AtomicBool,
@@ -68,6 +70,7 @@ impl State {
             is_checked: AtomicBool::new(true),
             context: context.as_raw().addr(),
             turn: Mutex::new(()),
+            captured: Mutex::default(),
             raw: Mutex::new(Raw(ptr::null_mut())),
             work: Mutex::default(),
             failure: OnceLock::new(),
@@ -88,12 +91,32 @@ impl State {
 
     /// Breaks the communicator for good, and returns the first cause of that.
     pub(crate) fn fail(&self, error: Error) -> Error {
+        // A peer's aborted kernel still signals its neighbours, so ours may end with the wrong elements.
+        let is_in_doubt = error.kind() == ErrorKind::Io && self.check().is_ok() && self.is_busy();
+        self.has_cut_work_short
+            .fetch_or(is_in_doubt, Ordering::Release);
         let first = self.failure.get_or_init(|| error).clone();
         // The child of a fork shares the sockets with its parent, whose communicator is not broken.
         if !cuda_sys::process::driver_is_inherited() {
             self.link.close(Some(&first));
         }
         first
+    }
+
+    /// Whether some work has not yet been seen to finish.
+    fn is_busy(&self) -> bool {
+        !lock(&self.work).ends.is_empty()
+    }
+
+    /// Comes between seeing that work has finished and trusting it. A peer says that it has failed
+    /// before it aborts.
+    pub(crate) fn look_for_failed_peers(&self) {
+        if self.check().is_ok()
+            && self.is_busy()
+            && let Some(loss) = self.link.failed_peer()
+        {
+            self.fail(loss);
+        }
     }
 
     /// Refuses another context, a stream callback and the child of a fork, and breaks nothing.

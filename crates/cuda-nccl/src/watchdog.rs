@@ -100,6 +100,7 @@ fn observe(state: &State) {
         let oldest = lock(&state.work).ends.front().cloned();
         match oldest.as_ref().map(|end| end.is_done()) {
             Some(Ok(true)) => {
+                state.look_for_failed_peers();
                 let mut work = lock(&state.work);
                 work.ends.pop_front();
                 work.finished += 1;

@@ -10,7 +10,7 @@ use crate::layout::join;
 use crate::window::{Window, clipped, moved};
 
 /// An array of up to this many elements may be all in one rank's halo.
-const SMALL_ARRAY: usize = 1 << 20;
+pub(crate) const SMALL_ARRAY: usize = 1 << 20;
 /// A halo that goes round the array is as many runs as it has laps.
 const MOST_LAPS: usize = 1024;
 

@@ -3,6 +3,7 @@
 use cuda_array::{Array, Element};
 
 use crate::error::{Result, refuse};
+use crate::halo::SMALL_ARRAY;
 use crate::layout::{Layout, join};
 use crate::{Ranks, Sharded};
 
@@ -19,6 +20,12 @@ impl<T: Element> Sharded<T> {
     /// ```
     #[doc(alias = "all_to_all")]
     pub fn reshard(&self, axis: usize) -> Result<Self> {
+        if self.shape().get(axis) == Some(&1) && axis != self.axis() && self.len() > SMALL_ARRAY {
+            refuse!(
+                "reshard: axis {axis} of shape {:?} has length 1, so one rank would get the whole array; use `gather` for that",
+                self.shape()
+            );
+        }
         self.reshard_for("reshard", axis)
     }
 

@@ -43,11 +43,21 @@ impl<T: Element> Sharded<T> {
         layout.computing(&|| reduce(&self.local, axes))
     }
 
+    /// Every rank refuses what the whole array would, such as the least of no elements, even one whose
+    /// empty shard is never reduced.
+    fn check_terms<U: Element>(&self, axes: &[usize], reduce: Reduce<T, U>) -> Result<()> {
+        if self.is_empty() {
+            let _ = reduce(&Array::zeros(self.ranks().device(), self.shape())?, axes)?;
+        }
+        Ok(())
+    }
+
     fn reduce<U: Element>(&self, how: Reduction<T, U>) -> Result<Array<U>> {
         let axes: Vec<_> = (0..self.shape().len()).collect();
         if self.ranks().size() == 1 {
             return Ok((how.alone)(&self.local, &axes)?);
         }
+        self.check_terms(&axes, how.alone)?;
         let what = format!("{} of {}", how.name, self.layout);
         let partials = self.partials(&axes, how.first)?.replicate(&what)?;
         Ok((how.then)(&partials, &axes)?.reshape([])?)
@@ -56,6 +66,7 @@ impl<T: Element> Sharded<T> {
     fn reduce_over<U: Element>(&self, axes: &[usize], how: Reduction<T, U>) -> Result<Sharded<U>> {
         let (name, is_local) = (how.name, !axes.contains(&self.axis()));
         self.layout.check_axes(name, axes)?;
+        self.check_terms(axes, how.alone)?;
         let kept: Vec<_> = (0..self.shape().len())
             .filter(|axis| !axes.contains(axis))
             .collect();

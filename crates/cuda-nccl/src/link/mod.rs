@@ -78,6 +78,15 @@ impl Link {
 
     /// What became of the first peer that has died or failed. It does not block, and takes no message.
     pub(crate) fn lost_peer(&self) -> Option<Error> {
+        self.first_loss(true)
+    }
+
+    /// The same for a peer that has failed, and so will abort its kernels.
+    pub(crate) fn failed_peer(&self) -> Option<Error> {
+        self.first_loss(false)
+    }
+
+    fn first_loss(&self, counts_the_dead: bool) -> Option<Error> {
         let fate = |(peer, socket): (usize, &Option<TcpStream>)| {
             let socket = socket.as_ref().filter(|socket| is_closed(socket))?;
             // A peer is at most two messages ahead, and those are short.
@@ -86,7 +95,8 @@ impl Link {
             let error = match unread[..len].iter().rposition(|&byte| byte == LAST_WORDS) {
                 Some(at) if at + 1 == len => return None,
                 Some(at) => last_words(&unread[at + 1..len]),
-                None => io::ErrorKind::UnexpectedEof.into(),
+                None if counts_the_dead => io::ErrorKind::UnexpectedEof.into(),
+                None => return None,
             };
             Some(lost(peer, &error, Deadline::after(Duration::ZERO)))
         };

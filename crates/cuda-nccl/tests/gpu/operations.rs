@@ -3,6 +3,7 @@
 use std::slice;
 
 use cuda_nccl::cuda_driver::Stream;
+use cuda_nccl::cuda_driver::types::half::{bf16, f16};
 use cuda_nccl::{Communicator, ErrorKind, Reduction};
 use test_support::{Outcome, register};
 
@@ -52,6 +53,31 @@ fn reductions(world: &Communicator, stream: &Stream) -> Outcome {
     Ok(world.synchronize(stream)?)
 }
 
+/// The greatest tells signed from unsigned, and the sum a float from an integer of its size.
+fn every_type(world: &Communicator, stream: &Stream) -> Outcome {
+    macro_rules! check {
+        ($($convert:expr),*) => {$(
+            let inputs = [100.0f32, -3.0, 2.0];
+            for (reduction, expected) in [(Reduction::Sum, 99.0), (Reduction::Max, 100.0)] {
+                let mut value = stream.upload(&[$convert(inputs[world.rank()])])?;
+                world.all_reduce_in_place(stream, &mut value, reduction)?;
+                let wrapped = $convert(-3.0);
+                let is_unsigned = reduction == Reduction::Max && wrapped > $convert(0.0);
+                let expected = if is_unsigned { wrapped } else { $convert(expected) };
+                assert_eq!(stream.download(&value)?, [expected], "{reduction:?}");
+            }
+        )*};
+    }
+    check!(|x: f32| x as i8, |x: f32| x as i32, |x: f32| x as i64);
+    check!(
+        |x: f32| x as i8 as u8,
+        |x: f32| x as i32 as u32,
+        |x: f32| x as i64 as u64
+    );
+    check!(f16::from_f32, bf16::from_f32, f32::from, f64::from);
+    Ok(())
+}
+
 fn movements(world: &Communicator, stream: &Stream) -> Outcome {
     let (rank, size, root) = (world.rank(), world.size(), world.size() - 1);
     let ours = stream.upload(&input(rank, size))?;
@@ -92,6 +118,7 @@ fn movements(world: &Communicator, stream: &Stream) -> Outcome {
 fn three_ranks_run_every_operation_and_split() -> Outcome {
     on_ranks(3, |world, stream| {
         reductions(&world, stream)?;
+        every_type(&world, stream)?;
         movements(&world, stream)?;
         let part = world.split(world.rank() as u32 % 2, -(world.rank() as i64))?;
         assert_eq!(

@@ -38,6 +38,19 @@ fn replays_in_another_order_are_refused() -> Outcome {
     })
 }
 
+fn replays_of_two_captures_that_are_alike_are_refused() -> Outcome {
+    let calls = "all_reduce(4,7,0) all_reduce(4,7,0) abort";
+    on_two([calls; 2], |world, stream| {
+        let sum = || {
+            let mut elements = stream.zeros::<f32>(4)?;
+            stream.capture(|stream| world.all_reduce_in_place(stream, &mut elements, Sum))
+        };
+        let graphs = [sum()?, sum()?];
+        assert_fails(graphs[world.rank()].launch(stream), "captured group 2");
+        Ok(())
+    })
+}
+
 fn a_captured_call_does_not_meet_one_that_runs() -> Outcome {
     on_two(["abort"; 2], |world, stream| {
         let mut elements = stream.zeros::<f32>(4)?;
@@ -193,6 +206,7 @@ register!(
 register!(
     needs: [TestDriver];
     replays_in_another_order_are_refused,
+    replays_of_two_captures_that_are_alike_are_refused,
     a_captured_call_does_not_meet_one_that_runs,
     types_of_one_name_and_two_sizes_disagree,
     work_that_waits_for_a_lost_rank_is_cut_short_and_its_download_fails,

@@ -89,10 +89,24 @@ fn no_more_is_sent_than_must_change_rank() {
     for size in 2..=4 {
         // A rank keeps one part in `size` of its shard when the axis changes.
         let moved = |elements| elements * (size - 1) / size;
-        let cases: [(&str, Operation, u64); 14] = [
+        let cases: [(&str, Operation, u64); 16] = [
             ("element-wise", |a| (a * a).eval().map(drop), 0),
             ("reshard", |a| a.reshard(2).map(drop), moved(N * N * N)),
             ("gather", |a| a.gather(0).map(drop), moved(N * N * N)),
+            (
+                "all_gather",
+                |a| a.all_gather().map(drop),
+                (size - 1) * N * N * N,
+            ),
+            (
+                "scatter",
+                |a| {
+                    let whole = Array::<f64>::zeros(a.ranks().device(), a.shape())?;
+                    let whole = (a.ranks().rank() == 0).then_some(&whole);
+                    Sharded::scatter(a.ranks(), a.shape(), 0, whole, 0).map(drop)
+                },
+                moved(N * N * N),
+            ),
             ("roll", |a| a.roll(0, -1).map(drop), size * N * N),
             (
                 "halo",

@@ -23,6 +23,10 @@ fn bad_arguments_are_refused_with_their_cause() -> Result<()> {
             zeros(&[8, 1], 0)?.fft([0]).err(),
             "needs the whole array on one rank",
         ),
+        (
+            zeros(&[1 << 21, 1], 0)?.reshard(1).err(),
+            "one rank would get the whole",
+        ),
         (a.zip_shards(a.reshard(1)?, add).err(), "do not line up"),
         (a.zip_shards(&foreign, add).err(), "different sets of ranks"),
         (a.matmul(&foreign).err(), "different sets of ranks"),
@@ -109,4 +113,15 @@ fn a_rank_that_panics_in_mid_run_fails_the_others() {
     };
     assert!(panic::catch_unwind(|| on(3, &work)).is_err());
     assert_eq!(*seen.lock().unwrap(), [true, true]);
+}
+
+#[test]
+fn a_rank_with_an_empty_shard_refuses_what_the_others_do() -> Result<()> {
+    let outcomes = on(4, &|ranks| {
+        let empty = Sharded::<f32>::zeros(ranks, [3, 0], 0)?;
+        let refusals = [empty.max().is_err(), empty.min_over([1]).is_err()];
+        Ok((refusals, Sharded::full(ranks, [5], 0, 2u8)?.sum()?.item()?))
+    })?;
+    assert_eq!(outcomes, [([true; 2], 10); 4]);
+    Ok(())
 }
