@@ -135,10 +135,10 @@ macro_rules! loops_suite {
 /// Registers these checks of [`transforms`] for the device that `$open` gives.
 #[macro_export]
 macro_rules! transforms_suite {
-    (@tests $needs:tt, $open:expr, $flags:tt; $($test:ident),*) => {$(
+    ($needs:tt, $open:expr; $($test:ident),*) => {$(
         fn $test() -> test_support::Outcome {
             Ok($crate::transforms::$test(&$open)?)
         }
-        $crate::conformance_suite!(@register $needs, $flags, $test);
+        test_support::register!(needs: $needs; $test);
     )*};
 }

@@ -18,6 +18,7 @@ mod programs;
 mod raw;
 mod resnet18;
 mod rust_kernels;
+mod sharded;
 
 use std::process::ExitCode;
 
@@ -76,6 +77,7 @@ const ROWS: &[(&str, RowFunction)] = &[
     ("small_solve", arrays::small_solve),
     ("small_matmul", arrays::small_matmul),
     ("sparse_cg", arrays::sparse_cg),
+    ("sharded", sharded::sharded),
     ("programs", programs::programs),
     ("first_run", programs::first_run),
     ("array_growth", arrays::array_growth),

@@ -166,7 +166,10 @@ impl Convolution {
 
         if self.in_passes {
             let shape = ones(rank - self.spectrum.rank()).chain(self.spectrum.shape.clone());
-            let spectrum = self.spectrum.relabel(&shape.collect::<Dims>()).unpermute(&order);
+            let spectrum = self
+                .spectrum
+                .relabel(&shape.collect::<Dims>())
+                .unpermute(&order);
             return self.filter_by_passes(whole, &spectrum, &axes);
         }
         let tiles = self.cut(&signal)?;
@@ -209,7 +212,11 @@ impl Convolution {
         array = array.binary(self.name, BinaryOp::Mul, &spectrum.relabel(&filter_shape))?;
         for (&axis, tiling) in axes.iter().zip(&self.tilings) {
             let (is_last, added) = (Some(&axis) == axes.last(), usize::from(tiling.tiles > 1));
-            let kind = if is_last { last_inverse } else { FftKind::Inverse };
+            let kind = if is_last {
+                last_inverse
+            } else {
+                FftKind::Inverse
+            };
             let tiles = array.pass(kind, axis + added, tiling.len, Route::Generated)?;
             let good = tiles.slice_axis(axis + added, Run::range(tiling.skip, tiling.hop));
             let mut shape = with_extent(&good.shape, axis + added, tiling.tiles * tiling.hop);

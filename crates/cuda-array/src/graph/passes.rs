@@ -24,7 +24,11 @@ const LONGEST_CHIRP: usize = 1 << 31;
 
 /// Whether a line would be left to one thread, which reads it less well than cuFFT does.
 fn is_awkward(len: usize, is_real: bool) -> bool {
-    let core = if is_real && len > 16 && len.is_multiple_of(2) { len / 2 } else { len };
+    let core = if is_real && len > 16 && len.is_multiple_of(2) {
+        len / 2
+    } else {
+        len
+    };
     [2, 3, 4, 5, 7, 11, 13].contains(&core)
 }
 

@@ -103,7 +103,9 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
         bundles = bundle(&mut agenda, lone_root, keeps);
     }
 
-    let steps = bundles.iter().map(|bundle| finish(&agenda, bundle, purpose));
+    let steps = bundles
+        .iter()
+        .map(|bundle| finish(&agenda, bundle, purpose));
     let (steps, origins): (Vec<_>, Vec<_>) = steps.unzip();
     if let Some(key) = key {
         reuse::save(key, &agenda.nodes, &steps, origins);
@@ -127,7 +129,9 @@ fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> (Step, Origins)
     let (work, origins, outputs, is_alias) = match &agenda.steps[bundle.steps[0]] {
         Scheduled::Draft(draft) => {
             let (kernel, origins) = match (&bundle.frame, bundle.steps.len()) {
-                (Some(frame), 2..) => emit::staged(nodes, &Vec::from_iter(bundle.drafts(agenda)), frame),
+                (Some(frame), 2..) => {
+                    emit::staged(nodes, &Vec::from_iter(bundle.drafts(agenda)), frame)
+                }
                 _ => emit::kernel(nodes, draft),
             };
             let outputs = bundle.drafts(agenda).flat_map(|draft| &draft.outputs);
@@ -158,7 +162,11 @@ fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> (Step, Origins)
     };
     let step = Step {
         work,
-        inputs: origins.inputs.iter().map(|&id| nodes[id].source(id)).collect(),
+        inputs: origins
+            .inputs
+            .iter()
+            .map(|&id| nodes[id].source(id))
+            .collect(),
         outputs,
         is_alias,
     };

@@ -79,7 +79,11 @@ pub(super) fn look_up(nodes: &[Entry], purpose: Purpose) -> Lookup {
 
 /// Adds all that the plan depends on, unless that is more than the list.
 fn describe(nodes: &[Entry], purpose: Purpose, key: &mut Key) -> Option<()> {
-    let device = &nodes.first().filter(|_| nodes.len() <= MOST_NODES)?.expr.device;
+    let device = &nodes
+        .first()
+        .filter(|_| nodes.len() <= MOST_NODES)?
+        .expr
+        .device;
     (purpose, device.kind(), device.backend().parameter_bytes()).hash(key);
     for entry in nodes {
         (entry.expr.element, &entry.expr.shape[..]).hash(key);
@@ -88,7 +92,10 @@ fn describe(nodes: &[Entry], purpose: Purpose, key: &mut Key) -> Option<()> {
             continue;
         };
         let flags = [true, entry.is_held(), entry.checkpoint, entry.root];
-        (flags.into_iter().fold(0, |bits, flag| bits << 1 | u8::from(flag))).hash(key);
+        (flags
+            .into_iter()
+            .fold(0, |bits, flag| bits << 1 | u8::from(flag)))
+        .hash(key);
         (discriminant(op), entry.operands.len()).hash(key);
         entry.operands.iter().for_each(|operand| operand.hash(key));
         match op {
@@ -155,7 +162,8 @@ impl Saved {
             match (&mut work, &nodes[saved.outputs[0]].op) {
                 (Work::Kernel(kernel), _) => {
                     for &(parameter, id) in &saved.origins.scalars {
-                        kernel.parameters[parameter] = nodes[id].scalar().expect("the same operation");
+                        kernel.parameters[parameter] =
+                            nodes[id].scalar().expect("the same operation");
                     }
                 }
                 (Work::Routine(call), Some(Op::Routine(applied, _))) => {
@@ -163,7 +171,10 @@ impl Saved {
                 }
                 (Work::Routine(_), _) => unreachable!("a routine writes its own node"),
             }
-            let outputs = saved.outputs.iter().map(|&id| purpose.destination(nodes, id));
+            let outputs = saved
+                .outputs
+                .iter()
+                .map(|&id| purpose.destination(nodes, id));
             Step {
                 work,
                 inputs: (saved.origins.inputs.iter().map(|&id| nodes[id].source(id))).collect(),

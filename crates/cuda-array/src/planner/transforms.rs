@@ -65,7 +65,10 @@ impl Chain {
     /// The lines and the points that its last transform gives.
     fn result_shape(&self) -> [usize; 2] {
         let Transform { kinds, len, .. } = &self.transform;
-        [self.transform.lines(), kinds[kinds.len() - 1].points(*len)[1]]
+        [
+            self.transform.lines(),
+            kinds[kinds.len() - 1].points(*len)[1],
+        ]
     }
 
     /// Adds a piece, unless its arguments have no room or a kernel of its own would read better.
@@ -181,7 +184,10 @@ impl Merger<'_> {
         };
         let route = Route::Library;
         let whole = Fft { axes, route, ..fft };
-        let (signature, entry) = (whole.outputs(&[input.clone()]).remove(0), &self.nodes[output.id?]);
+        let (signature, entry) = (
+            whole.outputs(std::slice::from_ref(input)).remove(0),
+            &self.nodes[output.id?],
+        );
         let is_bare = entry.operands[..] == [result] && entry.expr.shape == signature.shape;
         if !is_bare || !self.backend.fft_generator()?.has_library() {
             return None;

@@ -81,11 +81,15 @@ impl Author {
             _ => {
                 let (kind, mut sum) = (self.below(3), a.clone());
                 for _ in 0..1 + self.below(4) {
-                    sum = sum + self.moved(&a, kind)?;
+                    sum += self.moved(&a, kind)?;
                 }
                 match self.below(3) {
                     0 => (sum * a.slice_axis(a.rank() - 1, ..1)?).eval()?.cast(),
-                    1 => sum.slice_axis(axes[axes.len() - 1], 1..-1)?.eval()?.cast(),
+                    1 => sum
+                        .slice_axis(axes[axes.len() - 1], 1..)?
+                        .slice_axis(axes[axes.len() - 1], ..-1)?
+                        .eval()?
+                        .cast(),
                     _ => sum.cast(),
                 }
             }

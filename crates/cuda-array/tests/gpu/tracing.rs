@@ -12,7 +12,10 @@ fn libraries_and_updates_run_in_the_graph() -> Outcome {
     let shift = Array::<f32>::eye(&device, 6)?.roll(0, 1)?;
     let step = |mut x: Array<f32>, _: &Array<i64>| {
         x.assign(s![.., 0], x.slice(s![.., 1])?)?;
-        Ok((shift.matmul(&x)?.sort(1)? + 1.0).rfft(1)?.irfft(1)?.round())
+        Ok((shift.matmul(&x)?.sort(1)? + 1.0)
+            .rfft(1)?
+            .irfft(1)?
+            .round())
     };
     let start = Array::zeros(&device, [6, 22])?;
     let mut counted = Loop::new(start.clone(), step)?;

@@ -112,7 +112,8 @@ pub(crate) fn solutions_reach_the_tolerance<T: Field>(
             let helped =
                 solve(Iteration::new().preconditioner(|r: &Array<T>| r.try_div(&diagonal)))?;
 
-            let reading = |r: &Array<T>| Array::from_slice(device, [LEN], &r.to_vec()?)?.try_div(&diagonal);
+            let reading =
+                |r: &Array<T>| Array::from_slice(device, [LEN], &r.to_vec()?)?.try_div(&diagonal);
             let untraced = solve(Iteration::new().preconditioner(reading))?;
 
             report.holds(

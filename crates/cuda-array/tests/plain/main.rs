@@ -27,8 +27,8 @@ mod parts;
 #[path = "../programs/mod.rs"]
 mod programs;
 mod ranges;
-mod rows;
 mod reuse;
+mod rows;
 mod tally;
 mod tracing;
 

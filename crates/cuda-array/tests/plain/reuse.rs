@@ -10,7 +10,11 @@ fn a_plan_that_is_reused_takes_the_new_buffers_constants_and_seeds() -> Outcome 
         // The two constants start out equal, and so do the two buffers.
         let (factor, term) = (f32::from(round / 4), f32::from(round / 3));
         let a = (counting(&[2, 3]) * term).eval()?;
-        let b = if round < 4 { a.clone() } else { counting(&[2, 3]) };
+        let b = if round < 4 {
+            a.clone()
+        } else {
+            counting(&[2, 3])
+        };
         let noise = || Array::<u8>::uniform(&ArrayDevice::cpu(), [6], round.into());
         let sum = a.flatten().flip(0)? * factor + b.flatten() + term + noise()?.cast::<f32>();
 

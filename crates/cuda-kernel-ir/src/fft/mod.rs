@@ -207,7 +207,12 @@ impl Signature {
         }
         self.inputs += piece.kernel.structure.inputs.len() - usize::from(piece.given.is_some());
         self.parameters += piece.kernel.parameters.len();
-        Bound { function, reader, ahead, passed }
+        Bound {
+            function,
+            reader,
+            ahead,
+            passed,
+        }
     }
 
     fn add(&mut self, parameter: &Parameter, argument: Argument) -> Passed {

@@ -7,7 +7,9 @@ use super::arithmetic::{Code, Complex, negated};
 use super::layout::Layout;
 use super::{Kind, Transform};
 use crate::ScalarType::{U32, U64};
-use crate::thread::{Build, Expr, Function, Helper, Memory, Passed, Place, Position, Statement, Type};
+use crate::thread::{
+    Build, Expr, Function, Helper, Memory, Passed, Place, Position, Statement, Type,
+};
 
 /// A [`PieceFunction`](crate::schedule::PieceFunction), and what the entry passes for its own parameters.
 pub(super) struct Bound {
@@ -128,7 +130,8 @@ impl<'a> Lines<'a> {
     fn call(&mut self, piece: usize, point: Expr, given: Expr) -> Option<Expr> {
         let (name, mut arguments) = (self.code.name(), self.arguments(piece, point));
         arguments.push(Passed::Value(given));
-        self.code.call(name, &self.pieces[piece].function, arguments)
+        self.code
+            .call(name, &self.pieces[piece].function, arguments)
     }
 
     /// The core's point for a piece's result, which may be real.
@@ -150,7 +153,10 @@ impl<'a> Lines<'a> {
             let mut arguments = self.arguments(0, point);
             for memory in &piece.ahead {
                 let name = self.code.name();
-                arguments.push(Passed::Buffer(self.declare(Memory { name, ..memory.clone() })));
+                arguments.push(Passed::Buffer(self.declare(Memory {
+                    name,
+                    ..memory.clone()
+                })));
             }
             if let Some(reader) = &piece.reader {
                 self.code.call("none", reader, arguments.clone());
@@ -186,7 +192,9 @@ impl<'a> Lines<'a> {
             for (k, Complex { im, .. }) in positions.iter().zip(&mut values) {
                 let is_real = k.equals(0).or((k * 2).equals(len));
                 let signed = is_upper(k).select(negated(im), &*im);
-                *im = self.code.keep(is_real.select(self.code.number(0.0), signed));
+                *im = self
+                    .code
+                    .keep(is_real.select(self.code.number(0.0), signed));
             }
         }
         for (butterfly, points) in butterflies.iter_mut().zip(values.chunks(radix)) {

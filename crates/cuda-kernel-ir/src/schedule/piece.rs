@@ -256,7 +256,9 @@ fn simplify_products(kernel: &FusedKernel, body: &mut [Statement]) {
             match statement {
                 Statement::Block(_, inner) | Statement::For(_, inner) => lists.push(inner),
                 Statement::Let(name, value) => {
-                    if let (Some(&is_real), Node::Binary(_, factors)) = (products.get(name), value.node()) {
+                    if let (Some(&is_real), Node::Binary(_, factors)) =
+                        (products.get(name), value.node())
+                    {
                         *value = plain_product(factors, is_real);
                     }
                 }
@@ -271,7 +273,10 @@ fn plain_product(factors: &[Expr; 2], is_real: [bool; 2]) -> Expr {
     let parts = match is_real {
         [true, _] => [&a * c, a * d],
         [_, true] => [a * &c, b * c],
-        _ => [a.mul_add(&c, &(&b * &d).unary(UnaryOp::Neg)), a.mul_add(&d, &(b * c))],
+        _ => [
+            a.mul_add(&c, &(&b * &d).unary(UnaryOp::Neg)),
+            a.mul_add(&d, &(b * c)),
+        ],
     };
     Expr::compose(factors[0].scalar().into(), parts)
 }

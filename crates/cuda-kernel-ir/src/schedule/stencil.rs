@@ -364,12 +364,8 @@ impl Stencil {
                 starts.push((name, writer.define(name.and("start"), start)));
             }
             let mut position = None::<Expr>;
-            for level in 0..=line {
-                let own = if level == line {
-                    &corner[line] + &piece
-                } else {
-                    at[level].clone()
-                };
+            let last = &corner[line] + &piece;
+            for (level, own) in at[..line].iter().cloned().chain([last]).enumerate() {
                 position = Some(match position {
                     Some(outer) => {
                         outer

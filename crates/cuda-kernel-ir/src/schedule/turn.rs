@@ -11,7 +11,8 @@ use crate::thread::{Expr, Parameter, Position, Role, Statement, Type};
 /// Gives each entry the parameter [`IS_BACKWARD`].
 pub(super) fn add(scheduled: &mut Scheduled) {
     for entry in &mut scheduled.unit.functions {
-        let (Role::Entry(_), Some(Statement::Let(name, group))) = (entry.role, entry.body.first_mut())
+        let (Role::Entry(_), Some(Statement::Let(name, group))) =
+            (entry.role, entry.body.first_mut())
         else {
             continue;
         };

@@ -10,8 +10,8 @@ pub(super) fn n_body([start, masses]: &[Floats; 2]) -> Result<Floats> {
         let apart = x.insert_axis(0)? - x.insert_axis(1)?;
         let squares = apart.square().sum(-1)? + 0.01;
         let pull = masses / (&squares * squares.sqrt());
-        v = v + (apart * pull.insert_axis(2)?).sum(1)? * 1e-3;
-        x = x + &v * 1e-3;
+        v += (apart * pull.insert_axis(2)?).sum(1)? * 1e-3;
+        x += &v * 1e-3;
         eval_all(&[&x, &v])?;
     }
     Ok(v)

@@ -84,7 +84,7 @@ pub(super) fn mandelbrot([real, imaginary]: &[Floats; 2]) -> Result<Floats> {
     for _ in 0..100 {
         let inside = z.abs().less(2.0)?;
         z = inside.select(&z * &z + &c, &z)?;
-        steps = steps + inside.cast::<i32>();
+        steps += inside.cast::<i32>();
         eval_all(&[&z, &steps])?;
     }
     Ok(steps.cast())

@@ -21,7 +21,7 @@ pub(super) fn convolution([pictures, weights]: &[Floats; 2]) -> Result<Floats> {
         for j in 0..3 {
             let patch = pictures.slice(s![.., .., i..i + side, j..j + side])?;
             let tap = weights.slice(s![.., .., i..i + 1, j..j + 1])?;
-            sum = sum + (patch.insert_axis(1)? * (tap - 0.5)).sum(2)?;
+            sum += (patch.insert_axis(1)? * (tap - 0.5)).sum(2)?;
         }
     }
     sum.maximum(0.0)

@@ -96,9 +96,10 @@ impl Cuda {
                         continue;
                     }
                     Argument::Parameter(launch::IS_BACKWARD) => {
-                        let is_long = u64::from(launch.groups[0]) > self.shared.profile.compute_units;
+                        let is_long =
+                            u64::from(launch.groups[0]) > self.shared.profile.compute_units;
                         let turns = &self.shared.is_backward;
-                        arguments.value(u32::from(is_long && turns.fetch_not(Relaxed) && std::env::var("NO_TURN").is_err()));
+                        arguments.value(u32::from(is_long && turns.fetch_not(Relaxed)));
                         continue;
                     }
                     Argument::Parameter(number) => {

@@ -6,8 +6,8 @@ use cuda_kernel_ir::fft::Transform;
 use cuda_kernel_ir::{Profile, Scheduled};
 
 use super::cache::Schedulable;
-use crate::key::Key;
 use crate::error::{Error, Result};
+use crate::key::Key;
 
 impl Schedulable for Transform {
     /// No other key starts with this byte.
