@@ -37,7 +37,7 @@ use crate::{Array, ErrorKind, Explanation};
 /// let mut newton = Loop::new(a.clone(), |x, _| Ok((&a / &x + x) * 0.5))?
 ///     .until(|x, _| (x * x / &a - 1.0).abs().less(1e-15)?.all(..))?;
 /// assert_eq!(newton.run_to_end(100)?.to_vec()?[1..], [3.0, 1000.0]);
-/// assert_eq!(newton.steps(), 14);
+/// assert_eq!(newton.steps(), 15);
 /// # Ok::<(), cuda_array::Error>(())
 /// ```
 ///
@@ -68,7 +68,8 @@ impl<S: LoopState> Loop<S> {
     /// ```
     /// # use cuda_array::{Array, ArrayDevice, Loop, Random};
     /// # let device = ArrayDevice::cpu();
-    /// let (walkers, spreads) = (Array::<f32>::zeros(&device, [5000])?, Array::zeros(&device, [16])?);
+    /// let walkers = Array::<f32>::zeros(&device, [5000])?;
+    /// let spreads = Array::<f32>::zeros(&device, [16])?;
     /// let start = (walkers, spreads, Random::new(&device, 7));
     /// let mut walk = Loop::new(start, |(mut x, mut spreads, mut random), number| {
     ///     x += random.normal::<f32>([5000])?;

@@ -158,6 +158,8 @@ fn a_call_that_stalls_ends_at_the_deadline() -> Outcome {
 fn the_watchdog_aborts_after_a_remote_error() -> Outcome {
     on_two(["abort", "all_reduce(14,7,0) abort"], |world, stream| {
         if world.rank() == 0 {
+            // Its last words would be seen before NCCL's error.
+            await_call("1 abort");
             world.abort();
             return Ok(());
         }
