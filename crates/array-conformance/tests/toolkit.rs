@@ -59,7 +59,8 @@ mod opencl {
         [Opencl], ArrayDevice::opencl(0)?;
         each_kind_of_transform_is_accurate,
         transforms_fuse_with_their_neighbours,
-        a_spectrum_that_is_needed_again_is_kept
+        a_spectrum_that_is_needed_again_is_kept,
+        repeated_chains_take_their_own_numbers
     );
     array_conformance::transforms_suite!(
         [Opencl], OpenClDevice::all()?.remove(0).limit_group_size(4).open()?;

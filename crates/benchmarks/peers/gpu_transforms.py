@@ -24,6 +24,9 @@ def job(expression: Expression, first: tuple[Shape, str], second: tuple[Shape, s
     import cupy
 
     inputs = random(*first), random(*second)
+    if expression is circular:
+        # Only the spectrum of a real array has the symmetry that the inverse relies on.
+        inputs = inputs[0], cupy.fft.rfftn(random(*first))
 
     def check(result: Any) -> None:
         exact = expression(*(x.astype(np.result_type(x.dtype, "f8")) for x in inputs))

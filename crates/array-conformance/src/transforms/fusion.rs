@@ -64,7 +64,7 @@ const FURTHER: &[Case] = &[
     ("every third frequency", &[4, 60], 1, |x, _| {
         x.roll(2, 7)?.ifft(-1)?.slice(s![.., ..;-1, 2..;3])
     }),
-    ("lines that are not the input's", &[6, 10], 1, |x, _| {
+    ("lines that are not the input's", &[6, 10], 3, |x, _| {
         let count = x.shape()[0];
         let rows = x.permute([0, 2, 1])?.reshape([count * 4, 15])?;
         Ok(rows
@@ -73,7 +73,7 @@ const FURTHER: &[Case] = &[
             .permute([2, 0, 1])?
             .conj())
     }),
-    ("a gather on either side", &[32], 1, |x, h| {
+    ("a gather on either side", &[32], 2, |x, h| {
         let order = Array::<i64>::arange(x.device(), 0, 32, 1)? * 5 % 32;
         let order = order.eval()?;
         Ok(x.take(1, &order)?.fft(-1)? * h.take(0, &order)?)
@@ -161,6 +161,31 @@ pub fn a_spectrum_that_is_needed_again_is_kept(device: &ArrayDevice) -> Verdict 
         let expected = [1, usize::from(device.kind() != DeviceKind::Cpu), 0];
         let fault = || format!("the reads took {transforms:?} transforms, not {expected:?}");
         faults.0.extend((transforms != expected).then(fault));
+        Ok(())
+    })
+}
+
+/// A chain that comes again takes the first one's plan, but its own buffers and numbers.
+pub fn repeated_chains_take_their_own_numbers(device: &ArrayDevice) -> Verdict {
+    Faults::of(|faults| {
+        let shape = [enough_points(device).div_ceil(8).max(2), 8];
+        for round in 0..6u8 {
+            let [a, b, c] = [2, 3, 4].map(|period| f32::from(1 + round / period));
+            let on = |device: &ArrayDevice| {
+                let x = stored::<C32>(device, &shape, &noise(shape[0] * 8, round.into()))?;
+                let filtered = ((&x + a).fft(-1)? * b + c).ifft(-1)? - a;
+                let powers = ((x * b).fft(-1)?.norm_sqr() + c).sum(1)? * a;
+                Ok::<_, cuda_array::Error>([read(&filtered)?, read(&powers.cast::<C32>())?])
+            };
+            for (found, expected) in on(device)?.into_iter().zip(on(&ArrayDevice::cpu())?) {
+                let error = relative_error(found.into_iter().zip(expected));
+                if error.is_nan() || error > 2e-6 {
+                    faults
+                        .0
+                        .push(format!("round {round} is off by {error:.1e}"));
+                }
+            }
+        }
         Ok(())
     })
 }

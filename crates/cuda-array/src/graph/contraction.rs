@@ -2,11 +2,14 @@
 //!
 //! A sum over a few coordinates is a few additions, which fuse with what reads them.
 //!
+//! A sum of short vectors, each times a costly number, is a sum for each coordinate. Those share a kernel,
+//! which then computes the number only once.
+//!
 //! A sum of products may be a matrix product. In `(a[:, :, None] * b[None, :, :]).sum(1)`, `a` is the same
 //! all along the last axis and `b` all along the first. Each element is then used many times, and a fused
 //! kernel would load it each time.
 
-use cuda_kernel_ir::{BinaryOp, Scalar};
+use cuda_kernel_ir::{BinaryOp, ReduceOp, Scalar};
 
 use super::reduce::Over;
 use super::{Expr, Op, Recipe};
@@ -61,6 +64,7 @@ impl Expr {
     /// The sum of this node over some axes, if there is a better way to it than a reduction.
     pub(super) fn sum_in_another_form(&self, over: &Over) -> Option<Self> {
         self.written_out(over)
+            .or_else(|| self.by_coordinates(over))
             .or_else(|| self.as_matrix_product(over))
     }
 
@@ -81,6 +85,31 @@ impl Expr {
         let first = first.with(BinaryOp::Add, &first.filled(Scalar::zero(self.element)));
         let sum = terms.fold(first, |sum, term| sum.with(BinaryOp::Add, &term));
         Some(sum.relabel(&over.shape))
+    }
+
+    fn by_coordinates(&self, over: &Over) -> Option<Self> {
+        let last = self.rank().checked_sub(1)?;
+        let suits = (2..=MOST_WRITTEN).contains(&self.shape[last])
+            && !over.axes.contains(&last)
+            && over.count >= LEAST_SIDE
+            && self.len >= LEAST_WRITTEN_LEN
+            && self.element.real().is_float();
+        let recipe = self.recipe().filter(|_| suits)?;
+        let is_shared = |factor: &Self| {
+            factor.recipe().is_some_and(|it| {
+                matches!(&it.op, Op::View(view) if view.rows.iter().all(|row| row.step(last) == 0))
+                    && it.operands[0].len == self.len / self.shape[last]
+                    && it.operands[0].recipe().is_some()
+            })
+        };
+        let scales = matches!(recipe.op, Op::Binary(BinaryOp::Mul | BinaryOp::Div));
+        if !scales || !recipe.operands.iter().any(is_shared) {
+            return None;
+        }
+        let one = over.of_one_coordinate();
+        let sum = |at| (self.slice_axis(last, Run::range(at, 1))).fold(ReduceOp::Sum, &one, false);
+        let sums = Vec::from_iter((0..self.shape[last]).map(sum));
+        Some(Self::join(&sums, over.shape.len() - 1))
     }
 
     fn as_matrix_product(&self, over: &Over) -> Option<Self> {

@@ -7,6 +7,7 @@ use super::{Expr, Op, Reduction};
 use crate::axes::{Axes, resolve_axes};
 use crate::error::{Result, require};
 use crate::shape::Dims;
+use crate::shape::with_extent;
 
 /// The axes of one reduction of one shape.
 pub(crate) struct Over {
@@ -17,6 +18,19 @@ pub(crate) struct Over {
     /// The result's shape with the axes kept, and as it was asked for.
     kept: Dims,
     pub(super) shape: Dims,
+}
+
+impl Over {
+    /// The same for one position of the last axis, which is not reduced.
+    pub(super) fn of_one_coordinate(&self) -> Self {
+        let cut = |shape: &Dims| with_extent(shape, shape.len() - 1, 1);
+        Self {
+            axes: self.axes.clone(),
+            kept: cut(&self.kept),
+            shape: cut(&self.shape),
+            ..*self
+        }
+    }
 }
 
 impl Expr {
@@ -128,7 +142,7 @@ impl Expr {
         Ok(powers.with(BinaryOp::Div, &sum.relabel(&over.kept).stretch(&self.shape)))
     }
 
-    fn fold(&self, op: ReduceOp, over: &Over, first_pass: bool) -> Self {
+    pub(super) fn fold(&self, op: ReduceOp, over: &Over, first_pass: bool) -> Self {
         let positional = matches!(op, ReduceOp::ArgMin | ReduceOp::ArgMax);
         match over.count {
             1 if positional => Self::constant(&self.device, &over.shape, Scalar::from(0i64)),

@@ -80,8 +80,9 @@ impl Tilings {
     ) -> Tiling {
         let cost = |one: &Tiling| (one.tiles as f64 + 0.4) * one.len as f64 * time(one.len);
         let tilings = lengths.filter_map(|len| self.with_len(len));
-        let best = tilings.min_by(|a, b| cost(a).total_cmp(&cost(b)));
-        best.expect("some length holds the whole")
+        let priced = tilings.map(|tiling| (cost(&tiling), tiling));
+        let best = priced.min_by(|a, b| a.0.total_cmp(&b.0));
+        best.expect("some length holds the whole").1
     }
 
     /// Moving the data costs more than the arithmetic, and cuFFT is up to twice as fast at powers of
@@ -106,7 +107,8 @@ impl Tilings {
     pub(super) fn for_passes(&self, easy: usize, fits: impl Fn(usize) -> bool) -> Tiling {
         let roomy = self.whole.len.next_power_of_two();
         let lengths = (4..=18).flat_map(|power| [8, 9, 10, 12].map(|odd| odd << power));
-        let lengths = lengths.filter(|&len| len < roomy && (len.is_power_of_two() || fits(len)));
+        let lengths = (lengths.take_while(|&len| len < roomy))
+            .filter(|&len| self.with_len(len).is_some() && (len.is_power_of_two() || fits(len)));
         self.cheapest(lengths.chain([roomy]), |len| {
             let awkward = if len.is_power_of_two() { 1.0 } else { 1.08 };
             let crowded = 0.12 * (len as f64 / easy as f64).log2().max(0.0);

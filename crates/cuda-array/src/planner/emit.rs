@@ -14,8 +14,8 @@ use super::draft::{Draft, Role, Visit};
 use super::frame::{Columns, Frame, Grain};
 use super::index::{Derived, Indexer, PlaceId, intern};
 use super::nodes::{Entry, NodeId};
-use super::reuse::Origins;
 use super::simplify;
+use super::step::Origins;
 use crate::graph::Op;
 use crate::shape::Dims;
 

@@ -127,7 +127,7 @@ struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     fn new(backend: &'a dyn Backend, plan: &Plan) -> Self {
-        if plan.steps.len() > 1 {
+        if plan.steps.len() > 1 && !plan.is_known {
             let computed = plan.steps.iter().filter(|step| !step.is_alias);
             backend.compile_ahead(&mut computed.map(|step| &step.work));
         }

@@ -6,9 +6,9 @@ use super::agenda::{Agenda, Scheduled};
 use super::bundle::{Bundle, bundle};
 use super::narrow::Narrowing;
 use super::nodes::{self, Entry, NodeId};
-use super::reuse::{self, Lookup, Origins};
+use super::reuse::{self, Lookup};
 use super::routine::Fate;
-use super::step::{Destination, Plan, Step, Work};
+use super::step::{Destination, Origins, Plan, Step, Work};
 use super::{checkpoint, emit, order, schedule, simplify, transforms};
 use crate::error::Result;
 use crate::graph::Expr;
@@ -75,7 +75,9 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
             if purpose.updates_history() {
                 checkpoint::record(&nodes, |_, entry| entry.stored && purpose.keeps(entry));
             }
-            return Ok(complete(steps, &nodes, purpose, looks_ahead));
+            let mut plan = complete(steps, &nodes, purpose, looks_ahead);
+            plan.is_known = true;
+            return Ok(plan);
         }
         Lookup::Wanted(key) => Some(key),
         Lookup::Unwanted => None,
@@ -106,24 +108,30 @@ pub(super) fn plan(roots: &[&Expr], purpose: Purpose) -> Result<Plan> {
     let steps = bundles
         .iter()
         .map(|bundle| finish(&agenda, bundle, purpose));
-    let (steps, origins): (Vec<_>, Vec<_>) = steps.unzip();
+    let steps = transforms::fuse(steps.collect(), &agenda.nodes, purpose);
     if let Some(key) = key {
-        reuse::save(key, &agenda.nodes, &steps, origins);
+        reuse::save(key, &agenda.nodes, &steps);
     }
     Ok(complete(steps, &agenda.nodes, purpose, looks_ahead))
 }
 
 fn complete(steps: Vec<Step>, nodes: &[Entry], purpose: Purpose, mut looks_ahead: bool) -> Plan {
-    let steps = transforms::fuse(steps, nodes, purpose);
+    if purpose.updates_history() {
+        for &lost in steps.iter().flat_map(|step| &step.origins.lost) {
+            let keepers = purpose.destination(nodes, lost).keepers;
+            keepers.iter().for_each(|keeper| keeper.history.spend(1));
+        }
+    }
     looks_ahead |= (steps.iter().flat_map(|step| &step.outputs)).any(|output| output.id.is_none());
     Plan {
         steps,
         nodes: nodes.len(),
         looks_ahead,
+        is_known: false,
     }
 }
 
-fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> (Step, Origins) {
+fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> Step {
     let nodes = &agenda.nodes[..];
     let destination = |id: NodeId| purpose.destination(nodes, id);
     let (work, origins, outputs, is_alias) = match &agenda.steps[bundle.steps[0]] {
@@ -155,12 +163,13 @@ fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> (Step, Origins)
             });
             let origins = Origins {
                 inputs: routine.inputs.iter().map(|input| input.node).collect(),
+                routine: routine.outputs.first().copied(),
                 ..Origins::default()
             };
             (Work::Routine(call), origins, outputs.collect(), false)
         }
     };
-    let step = Step {
+    Step {
         work,
         inputs: origins
             .inputs
@@ -169,6 +178,6 @@ fn finish(agenda: &Agenda, bundle: &Bundle, purpose: Purpose) -> (Step, Origins)
             .collect(),
         outputs,
         is_alias,
-    };
-    (step, origins)
+        origins,
+    }
 }

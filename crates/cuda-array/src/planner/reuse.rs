@@ -11,16 +11,17 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
-use cuda_kernel_ir::fused::{Form, Instruction};
+use cuda_kernel_ir::fused::{Form, FusedKernel, Instruction};
 use managed_cuda_lru::{Lru, Size};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::nodes::{Entry, NodeId};
 use super::prepare::Purpose;
-use super::step::{Step, Work};
+use super::step::{Origins, Step, Work};
 use crate::graph::Op;
 use crate::key::Key;
+use crate::routines::fft::{Fft, Fused, Generator};
 
 /// A longer list is rarely a loop's step, and is not remembered.
 const MOST_NODES: usize = 4096;
@@ -32,14 +33,6 @@ const LIMIT: Size = Size {
 static PLANS: LazyLock<Lru<Box<[u8]>, Arc<Saved>>> = LazyLock::new(|| Lru::new(LIMIT));
 /// The hashes of lists that have come lately, each at the place that its upper bits give.
 static SEEN: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
-
-/// The nodes that a step takes its buffers and numbers from.
-#[derive(Default)]
-pub(super) struct Origins {
-    pub(super) inputs: SmallVec<[NodeId; 8]>,
-    /// Each parameter that is a node's constant or seed, and that node.
-    pub(super) scalars: SmallVec<[(usize, NodeId); 4]>,
-}
 
 struct SavedStep {
     work: Work,
@@ -91,7 +84,15 @@ fn describe(nodes: &[Entry], purpose: Purpose, key: &mut Key) -> Option<()> {
             u8::from(entry.root).hash(key);
             continue;
         };
-        let flags = [true, entry.is_held(), entry.checkpoint, entry.root];
+        let (is_traced, is_repeated) = (entry.expr.is_traced(), entry.expr.history.spent() > 0);
+        let flags = [
+            true,
+            is_traced,
+            is_repeated,
+            entry.is_held(),
+            entry.checkpoint,
+            entry.root,
+        ];
         (flags
             .into_iter()
             .fold(0, |bits, flag| bits << 1 | u8::from(flag)))
@@ -120,25 +121,42 @@ fn describe(nodes: &[Entry], purpose: Purpose, key: &mut Key) -> Option<()> {
             Op::Reduce(it) => (it.op, it.axes, it.first_pass).hash(key),
             // Which of several outputs are written depends on nodes outside the list.
             Op::Routine(applied, _) if applied.has_siblings() => return None,
-            Op::Routine(applied, _) => write!(key, "{:?}\0", applied.routine).ok()?,
+            Op::Routine(applied, _) => match applied.routine.downcast::<Fft>() {
+                Some(fft) => (
+                    0u8,
+                    fft,
+                    device.backend().fft_generator().map(Generator::limits),
+                )
+                    .hash(key),
+                None => write!(key, "{:?}\0", applied.routine).ok()?,
+            },
         }
     }
     Some(())
 }
 
 /// Saves `steps`, which were planned for exactly these `nodes`.
-pub(super) fn save(key: Box<[u8]>, nodes: &[Entry], steps: &[Step], origins: Vec<Origins>) {
+pub(super) fn save(key: Box<[u8]>, nodes: &[Entry], steps: &[Step]) {
+    // The instructions' share stands for guards, parameters and long forms too.
+    let kernel_bytes = |kernel: &FusedKernel| {
+        kernel.structure.instructions.len() * 4 * size_of::<Instruction>()
+            + kernel.forms.len() * size_of::<Form>()
+    };
     let mut bytes = key.len();
-    let steps = steps.iter().zip(origins).map(|(step, origins)| {
-        bytes += size_of::<SavedStep>() + size_of_val(&origins.scalars[..]);
-        if let Work::Kernel(kernel) = &step.work {
-            // The instructions' share stands for guards, parameters and long forms too.
-            bytes += kernel.structure.instructions.len() * 4 * size_of::<Instruction>();
-            bytes += kernel.forms.len() * size_of::<Form>();
+    let steps = steps.iter().map(|step| {
+        bytes += size_of::<SavedStep>() + size_of_val(&step.origins.scalars[..]);
+        match &step.work {
+            Work::Kernel(kernel) => bytes += kernel_bytes(kernel),
+            Work::Routine(call) => {
+                let pieces = call.routine.downcast::<Fused>().map(|it| &it.0.pieces);
+                for piece in pieces.into_iter().flatten() {
+                    bytes += size_of_val(piece) + kernel_bytes(&piece.kernel);
+                }
+            }
         }
         SavedStep {
             work: step.work.clone(),
-            origins,
+            origins: step.origins.clone(),
             outputs: step.outputs.iter().filter_map(|output| output.id).collect(),
             is_alias: step.is_alias,
         }
@@ -158,31 +176,49 @@ impl Saved {
             (nodes[id].stored, nodes[id].temporary) = (true, temporary);
         }
         let steps = self.steps.iter().map(|saved| {
-            let mut work = saved.work.clone();
-            match (&mut work, &nodes[saved.outputs[0]].op) {
-                (Work::Kernel(kernel), _) => {
-                    for &(parameter, id) in &saved.origins.scalars {
-                        kernel.parameters[parameter] =
-                            nodes[id].scalar().expect("the same operation");
-                    }
-                }
-                (Work::Routine(call), Some(Op::Routine(applied, _))) => {
-                    call.routine = applied.routine.clone();
-                }
-                (Work::Routine(_), _) => unreachable!("a routine writes its own node"),
+            let (origins, work) = (&saved.origins, saved.work_for(nodes));
+            let outputs = saved.outputs.iter();
+            let mut outputs: SmallVec<[_; 1]> =
+                outputs.map(|&id| purpose.destination(nodes, id)).collect();
+            if let (true, Work::Routine(call)) = (origins.is_narrowed, &work) {
+                outputs[0].element = call.outputs[0].signature.element;
+                outputs[0].keepers.clear();
             }
-            let outputs = saved
-                .outputs
-                .iter()
-                .map(|&id| purpose.destination(nodes, id));
             Step {
                 work,
-                inputs: (saved.origins.inputs.iter().map(|&id| nodes[id].source(id))).collect(),
-                outputs: outputs.collect(),
+                inputs: (origins.inputs.iter().map(|&id| nodes[id].source(id))).collect(),
+                outputs,
                 is_alias: saved.is_alias,
+                origins: Origins {
+                    lost: origins.lost.clone(),
+                    ..Origins::default()
+                },
             }
         });
         steps.collect()
+    }
+}
+
+impl SavedStep {
+    /// Its work, with the numbers and the routine of another list.
+    fn work_for(&self, nodes: &[Entry]) -> Work {
+        let scalars = (self.origins.scalars.iter())
+            .map(|&(at, id)| (at, nodes[id].scalar().expect("the same operation")));
+        let mut work = self.work.clone();
+        match (&mut work, self.origins.routine.map(|id| &nodes[id].op)) {
+            (Work::Kernel(kernel), _) => scalars.for_each(|(at, new)| kernel.parameters[at] = new),
+            (Work::Routine(call), Some(Some(Op::Routine(applied, _)))) => {
+                call.routine = applied.routine.clone();
+            }
+            (Work::Routine(_), Some(_)) => unreachable!("a routine writes its own node"),
+            (Work::Routine(call), None) => {
+                let fused = call.routine.downcast::<Fused>();
+                if let Some(changed) = fused.and_then(|fused| fused.with_parameters(scalars)) {
+                    call.routine = Arc::new(changed);
+                }
+            }
+        }
+        work
     }
 }
 

@@ -21,6 +21,25 @@ const CHEAP_REPEATS: usize = 4;
 /// How many of the latest steps are searched for a draft that can take one more output.
 const RECENT_STEPS: usize = 16;
 
+/// The most places at which a kernel reads an array with a halo. Each takes two of its joins.
+const HALO_VISITS: usize = 7;
+
+/// Whether a concatenation only adds a thin slice to one end of what is in memory, or to each.
+fn is_halo(nodes: &[Entry], node: NodeId) -> bool {
+    let body = |node: NodeId| {
+        let (Some(Op::Concatenate(_)), &[a, b]) = (&nodes[node].op, &nodes[node].operands[..])
+        else {
+            return None;
+        };
+        let is_thin =
+            |end: NodeId| nodes[end].cheap && nodes[end].expr.len <= nodes[node].expr.len / 8;
+        [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(end, body)| is_thin(end).then_some(body))
+    };
+    body(node).is_some_and(|rest| nodes[body(rest).unwrap_or(rest)].cheap)
+}
+
 struct Scheduler {
     agenda: Agenda,
     /// The first step that may take further outputs.
@@ -91,13 +110,12 @@ impl Scheduler {
             entry.is_light() && nodes[entry.operands[0]].expr.len <= entry.expr.len;
         let is_free = match entry.op {
             // Only a thread that holds neighbours in its registers folds coordinates at no cost.
-            Some(Op::Extend(_)) => {
-                let mut drafts = entry
-                    .visits
-                    .iter()
-                    .filter_map(|&(step, _)| self.agenda.draft(step));
-                entry.expr.device.kind() != DeviceKind::Cpu
-                    && drafts.all(|draft| draft.points <= entry.expr.len)
+            Some(Op::Extend(_)) => self.suits_windows(entry),
+            // The same goes for the checks of a halo.
+            Some(Op::Concatenate(_)) => {
+                entry.visits.len() <= HALO_VISITS
+                    && is_halo(nodes, node)
+                    && self.suits_windows(entry)
             }
             _ => entry.cheap || operand_decides,
         };
@@ -114,6 +132,13 @@ impl Scheduler {
             points > entry.expr.len * if visits == 1 { CHEAP_REPEATS } else { 1 }
                 && (points > entry.expr.len * SPREAD_REPEATS || !is_spread(nodes, node))
         })
+    }
+
+    /// Whether the node's readers may be stencils on a GPU.
+    fn suits_windows(&self, entry: &Entry) -> bool {
+        let mut drafts = (entry.visits.iter()).filter_map(|&(step, _)| self.agenda.draft(step));
+        entry.expr.device.kind() != DeviceKind::Cpu
+            && drafts.all(|draft| draft.points <= entry.expr.len)
     }
 
     /// Fuses the node into every draft that visits it, or returns one that refuses, and why.

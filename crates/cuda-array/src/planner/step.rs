@@ -27,6 +27,21 @@ pub(super) struct Step {
     pub(super) outputs: SmallVec<[Destination; 1]>,
     /// Whether the work only copies its whole input, so that sharing the buffer does as well.
     pub(super) is_alias: bool,
+    pub(super) origins: Origins,
+}
+
+/// The nodes that a step takes its buffers, numbers and routine from.
+#[derive(Default, Clone)]
+pub(super) struct Origins {
+    pub(super) inputs: SmallVec<[NodeId; 8]>,
+    /// Each parameter that is a node's constant or seed, and that node.
+    pub(super) scalars: SmallVec<[(usize, NodeId); 4]>,
+    /// `None` for a kernel, and for a routine that the planner has made.
+    pub(super) routine: Option<NodeId>,
+    /// Whether its output holds less of each element than that node has.
+    pub(super) is_narrowed: bool,
+    /// The transforms that it computes and does not store.
+    pub(super) lost: SmallVec<[NodeId; 2]>,
 }
 
 pub(super) enum Source {
@@ -51,4 +66,6 @@ pub(super) struct Plan {
     pub(super) nodes: usize,
     /// Whether it stores more than the roots need, to spare later evaluations work.
     pub(super) looks_ahead: bool,
+    /// Whether the same steps have run before, so that their kernels have been compiled.
+    pub(super) is_known: bool,
 }

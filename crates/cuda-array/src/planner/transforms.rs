@@ -14,7 +14,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::nodes::{Entry, NodeId};
 use super::prepare::Purpose;
-use super::step::{Source, Step, Work};
+use super::step::{Origins, Source, Step, Work};
 use crate::backend::Backend;
 use crate::routines::fft::{Arranged, Fft, Fused, Route};
 use crate::routines::{Call, Output, Routine, Signature};
@@ -198,6 +198,7 @@ impl Merger<'_> {
         if let Work::Routine(call) = &mut step.work {
             (call.routine, call.outputs[0].signature) = (Arc::new(whole), signature);
         }
+        step.origins.routine = None;
         step.outputs = self.steps[last].take()?.outputs;
         self.steps[last] = Some(step);
         Some(())
@@ -297,22 +298,38 @@ impl Merger<'_> {
 
     fn replace(&mut self, chain: Chain) {
         let (mut inputs, mut outputs) = (SmallVec::new(), SmallVec::new());
+        let (mut origins, mut parameters) = (Origins::default(), 0);
         let &(last, _) = chain.parts.last().expect("a transform");
+        // Each piece has the parameters of the kernel that it was made from.
+        let mut add_scalars = |step: &Step, origins: &mut Origins| {
+            if let Work::Kernel(kernel) = &step.work {
+                let scalars = step.origins.scalars.iter();
+                (origins.scalars).extend(scalars.map(|&(at, node)| (parameters + at, node)));
+                parameters += kernel.parameters.len();
+            }
+        };
         for (number, given) in chain.parts {
             let step = self.steps[number].take().expect("a step joins once");
             let is_lost = number != last || chain.narrowed.is_some();
-            if is_lost && transform(&step).is_some() && self.purpose.updates_history() {
-                (step.outputs[0].keepers.iter()).for_each(|keeper| keeper.history.spend(1));
+            if is_lost && transform(&step).is_some() {
+                origins.lost.extend(step.outputs[0].id);
             }
-            let own = (0..).zip(step.inputs).filter(|(at, _)| Some(*at) != given);
-            inputs.extend(own.map(|(_, source)| source));
+            add_scalars(&step, &mut origins);
+            for (at, source) in step.inputs.into_iter().enumerate() {
+                if Some(at) != given {
+                    inputs.push(source);
+                    origins.inputs.push(step.origins.inputs[at]);
+                }
+            }
             outputs = step.outputs;
         }
         if let Some((reader, kernel, element)) = chain.narrowed {
             // The buffer goes by the node's number, but no longer holds its elements.
-            outputs[0].element = element;
+            (outputs[0].element, origins.is_narrowed) = (element, true);
             outputs[0].keepers.clear();
-            self.steps[reader].as_mut().expect("a later step").work = Work::Kernel(kernel);
+            let reader = self.steps[reader].as_mut().expect("a later step");
+            add_scalars(reader, &mut origins);
+            reader.work = Work::Kernel(kernel);
         }
         let wanted = outputs.iter().map(|output| Output {
             signature: Signature {
@@ -331,6 +348,7 @@ impl Merger<'_> {
             inputs,
             outputs,
             is_alias: false,
+            origins,
         });
     }
 }

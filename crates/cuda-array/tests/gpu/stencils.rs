@@ -51,6 +51,13 @@ impl Author {
         match kind {
             0 => a.translate(&by, T::default()),
             1 => axes.try_fold(a.clone(), |a, (axis, by)| a.roll(axis, by)),
+            2 => {
+                let ends = [a.slice_axis(0, -7..)?, a.clone(), a.slice_axis(0, ..7)?];
+                let with_halo = Array::concatenate(0, &ends)?;
+                let mut rolls = (1..3).map(|times| with_halo.roll(0, times * by[0] / 2));
+                let sum = rolls.try_fold(with_halo.clone(), |sum, one| one.map(|it| sum + it))?;
+                sum.slice_axis(0, 7..7 + a.shape()[0])
+            }
             _ => {
                 let width = |&by: &isize| (by.max(0) as usize, (-by).max(0) as usize);
                 let padded = a.pad_with(Vec::from_iter(by.iter().map(width)), self.boundary())?;
@@ -79,7 +86,7 @@ impl Author {
                 .floor()
                 .cast(),
             _ => {
-                let (kind, mut sum) = (self.below(3), a.clone());
+                let (kind, mut sum) = (self.below(4), a.clone());
                 for _ in 0..1 + self.below(4) {
                     sum += self.moved(&a, kind)?;
                 }

@@ -73,7 +73,7 @@ mod workspace;
 
 pub use handle::{Binding, Handle, RawHandle};
 pub use operands::Operands;
-pub use scratch::with_scratch;
+pub use scratch::{new_result, prepare_result, with_scratch};
 pub use setup::Setup;
 pub use workspace::Workspace;
 

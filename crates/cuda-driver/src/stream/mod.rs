@@ -48,6 +48,8 @@ struct Shared {
     attachments: attachment::Attachments,
     /// What [`with_scratch`](crate::library::with_scratch) last lent.
     scratch: Mutex<Option<DeviceBuffer<u8>>>,
+    /// Small buffers that are ready for a library's next results.
+    results: Mutex<Vec<DeviceBuffer<u8>>>,
     /// Whether one has been set, so that forks and captures have to take them over.
     has_attributes: AtomicBool,
 }
@@ -108,6 +110,7 @@ impl Stream {
             green: None,
             attachments: Default::default(),
             scratch: Mutex::default(),
+            results: Mutex::default(),
             has_attributes: false.into(),
         }))
     }
@@ -131,6 +134,7 @@ impl Stream {
             green: green.cloned(),
             attachments: Default::default(),
             scratch: Mutex::default(),
+            results: Mutex::default(),
             has_attributes: false.into(),
         })))
     }
@@ -153,6 +157,7 @@ impl Stream {
             green: self.0.green.clone(),
             attachments: Default::default(),
             scratch: Mutex::default(),
+            results: Mutex::default(),
             has_attributes: false.into(),
         })))
     }
@@ -245,6 +250,10 @@ impl Stream {
         &self.0.scratch
     }
 
+    pub(crate) fn results(&self) -> &Mutex<Vec<DeviceBuffer<u8>>> {
+        &self.0.results
+    }
+
     #[inline]
     pub(crate) fn capture_state(&self) -> Option<&Arc<Capture>> {
         self.0.capture.as_ref()
@@ -269,8 +278,8 @@ impl Stream {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        // It is freed in this stream's order, so before the stream closes.
-        drop(mem::take(&mut self.scratch));
+        // They are freed in this stream's order, so before the stream closes.
+        drop((mem::take(&mut self.scratch), mem::take(&mut self.results)));
         self.attachments.retire(&self.context, &self.timeline);
         let (timeline, ran_work) = (self.timeline.clone(), self.capture.is_none());
         if !self.owned {

@@ -52,7 +52,8 @@ impl Limits {
 
 /// Whether a positive length has no prime factor above [`LARGEST_PRIME`].
 pub fn is_smooth(mut len: usize) -> bool {
-    for factor in 2..=LARGEST_PRIME {
+    len >>= len.trailing_zeros();
+    for factor in [3, 5, 7, 11, LARGEST_PRIME] {
         while len.is_multiple_of(factor) {
             len /= factor;
         }

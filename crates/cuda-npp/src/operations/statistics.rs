@@ -1,5 +1,7 @@
 //! Statistics, histograms and template matching. Results stay on the device, so nothing blocks.
 
+use cuda_driver::library::{new_result, prepare_result};
+
 use super::prelude::*;
 
 /// A method that gives a new buffer, of `$len` elements, for each result.
@@ -18,7 +20,7 @@ macro_rules! statistic {
         where
             op::$op: Supports<T, C>,
         {
-            $(let mut $result = stream.alloc::<$result_type>($len)?;)*
+            $(let mut $result = new_result::<$result_type>(stream, $len)?;)*
             let mut call = call!(stringify!($name), $op [T, C]);
             call.image(self.view());
             $($(call.$how($argument);)*)*
@@ -27,6 +29,7 @@ macro_rules! statistic {
             let mut call: Call<'_> = call;
             $(call.table_mut($result.slice_mut(..), 1);)*
             call.run(stream)?;
+            $(prepare_result(stream, &$result);)*
             Ok(($($result),*))
         }
     };

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cuda_driver::{DeviceBuffer, DeviceSliceMut};
+use smallvec::SmallVec;
 
 use super::Cuda;
 use crate::backend::Storage;
@@ -10,12 +11,15 @@ use crate::error::Result;
 
 /// For a buffer up to this size, asking the pool takes as long as the kernel that fills it.
 const SMALL_BYTES: usize = 16 << 10;
+/// Up to this size it is still a fair part. A capture shares such memory by itself.
+const MODEST_BYTES: usize = 32 << 20;
 const MOST_SPARES: usize = 16;
+const MOST_SPARE_BYTES: usize = 64 << 20;
 
 /// The address of the stream that a buffer was made for.
 type Home = usize;
 
-/// Small buffers that no array uses any more, the latest last. Each goes back only to its own
+/// Buffers that no array uses any more, the latest last. Each goes back only to its own
 /// stream, since another would have to wait for that one.
 #[derive(Default)]
 pub(super) struct Spares(Mutex<Vec<(Home, DeviceBuffer<u8>)>>);
@@ -35,10 +39,29 @@ impl Spares {
 
     fn keep(&self, home: Home, memory: DeviceBuffer<u8>) {
         let mut spares = self.lock();
-        let oldest = (spares.len() == MOST_SPARES).then(|| spares.remove(0));
         spares.push((home, memory));
+        let mut bytes = 0;
+        let fits = spares
+            .iter()
+            .rev()
+            .take(MOST_SPARES)
+            .take_while(|(_, spare)| {
+                bytes += spare.len();
+                bytes <= MOST_SPARE_BYTES
+            });
+        let excess = spares.len() - fits.count();
+        let oldest: SmallVec<[_; 2]> = spares.drain(..excess).collect();
         drop(spares);
         drop(oldest);
+    }
+
+    /// Gives all but the small ones back to the pool.
+    fn free_large(&self) {
+        let mut spares = self.lock();
+        let large = spares.extract_if(.., |(_, spare)| spare.len() > SMALL_BYTES);
+        let large: SmallVec<[_; 2]> = large.collect();
+        drop(spares);
+        drop(large);
     }
 }
 
@@ -46,7 +69,7 @@ impl Spares {
 pub(crate) struct Buffer {
     /// Present until the buffer is taken apart.
     memory: Option<DeviceBuffer<u8>>,
-    /// Where small memory goes afterwards.
+    /// Where the memory goes afterwards.
     spares: Option<(Arc<Spares>, Home)>,
     /// Its number among the fixed buffers of a loop's graph, if it is one.
     pub(super) fixed: Option<usize>,
@@ -88,7 +111,12 @@ impl Drop for Buffer {
 impl Cuda {
     /// A buffer with any contents.
     pub(super) fn buffer(&self, bytes: usize) -> Result<Buffer> {
-        let spares = (1..=SMALL_BYTES)
+        let most = if self.stream.is_capturing() {
+            SMALL_BYTES
+        } else {
+            MODEST_BYTES
+        };
+        let spares = (1..=most)
             .contains(&bytes)
             .then(|| (self.shared.spares.clone(), self.stream.as_raw().addr()));
         let memory = match spares
@@ -96,7 +124,13 @@ impl Cuda {
             .and_then(|(spares, home)| spares.take(*home, bytes))
         {
             Some(memory) => memory,
-            None => self.stream.alloc(bytes)?,
+            None => {
+                // So spares never raise the peak of a program's memory.
+                if bytes > SMALL_BYTES {
+                    self.shared.spares.free_large();
+                }
+                self.stream.alloc(bytes)?
+            }
         };
         Ok(Buffer {
             memory: Some(memory),

@@ -1,5 +1,6 @@
 //! Generated transforms with the kernels beside them, as one step.
 
+use cuda_kernel_ir::Scalar;
 use cuda_kernel_ir::fft::Transform;
 
 use crate::backend::Backend;
@@ -12,6 +13,23 @@ use crate::routines::{Call, Routine, Signature, Signatures};
 pub(crate) struct Fused(pub(crate) Transform);
 
 impl Fused {
+    /// The same with other values for some parameters, unless it has those already.
+    pub(crate) fn with_parameters(
+        &self,
+        values: impl Iterator<Item = (usize, Scalar)> + Clone,
+    ) -> Option<Self> {
+        let is_new = |(at, new): (usize, Scalar)| {
+            (self.0.parameters().nth(at)).is_none_or(|old| old.as_bytes() != new.as_bytes())
+        };
+        let mut changed = values.clone().any(is_new).then(|| self.clone())?;
+        for (at, new) in values {
+            let pieces = changed.0.pieces.iter_mut();
+            let mut parameters = pieces.flat_map(|piece| &mut piece.kernel.parameters);
+            *parameters.nth(at).expect("a parameter of some piece") = new;
+        }
+        Some(changed)
+    }
+
     /// The source text of a call, if it is of this routine.
     pub(crate) fn source(call: &Call, backend: &dyn Backend) -> Result<Option<String>> {
         let both = call.routine.downcast().zip(backend.fft_generator());
