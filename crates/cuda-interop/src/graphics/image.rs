@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::fmt;
 
 use cuda_driver::types::ArrayElement;
-use cuda_driver::{Context, CudaArray, Custody, Stream};
+use cuda_driver::{Context, CudaArray, Custody, Stream, refuse};
 use cuda_sys::driver::{self as sys, CUgraphicsRegisterFlags, CUgraphicsResource};
 
 use super::mapped::{Object, Registered};
@@ -73,14 +73,14 @@ impl<T: ArrayElement> GraphicsImage<T> {
         unsafe { Object::new(context, raw, UNMAPPED) }.map(Self)
     }
 
-    /// Takes it from the graphics API, as an array of its first level with all its layers or faces.
+    /// Takes it from the graphics API, as an array of its first level with all its layers.
     /// Our work on it, on any stream, waits for the commands that were issued there before.
     ///
     /// The driver may give another array each time, so a texture, surface or graph serves only the
     /// mapping that it was made in. This call waits for the last mapping's work.
     ///
     /// # Errors
-    /// If its texels are not `T`s, its OpenGL context is not current, or the stream is capturing or
+    /// If it is a cubemap, its texels are not `T`s, its OpenGL context is not current, or the stream is capturing or
     /// of another context.
     #[doc(alias = "cuGraphicsMapResources")]
     pub fn map(&mut self, stream: &Stream) -> Result<Mapped<'_, CudaArray<T>>> {
@@ -111,12 +111,19 @@ impl<T: ArrayElement> GraphicsImage<T> {
                 sys::cuGraphicsResourceGetMappedMipmappedArray(whole, raw)
             })?;
             // SAFETY: see `map_as`.
-            unsafe { CudaArray::adopt_levels(stream.context(), whole, levels, owner) }
+            let array = unsafe { CudaArray::adopt_levels(stream.context(), whole, levels, owner) }?;
+            // The driver's array has a cubemap's shape, but copies fail and textures read zeros.
+            if array.layout().to_raw::<T>()?.Flags & sys::CUDA_ARRAY3D_CUBEMAP != 0 {
+                refuse!(
+                    "a cubemap cannot be mapped whole; map one face at a time with `map_layer`"
+                );
+            }
+            Ok(array)
         })
     }
 
     /// As [`map`](Self::map), as a 2-D array of one level of one layer, or of one face of a cubemap
-    /// (+x, -x, +y, -y, +z, -z). Copies reach a cubemap's later faces only in this way.
+    /// (+x, -x, +y, -y, +z, -z). A cubemap is mapped only in this way.
     ///
     /// ```no_run
     /// # use cuda_interop::{cuda_driver::Stream, graphics::GraphicsImage};

@@ -9,7 +9,7 @@ use cuda_interop::graphics::{GraphicsBuffer, GraphicsImage, gl_device};
 use test_support::{Outcome, skip};
 
 use crate::egl::{OpenGl, Pointer, gl};
-use crate::images::{HEIGHT, WIDTH, paint, painted, sample, sample_faces};
+use crate::images::{HEIGHT, WIDTH, paint, painted, sample};
 use crate::{FILLS, LEN, fill_slowly, streams};
 
 const TEXTURE_2D: u32 = 0x0de1;
@@ -213,7 +213,7 @@ fn each_kind_of_texture_holds_the_same_texels_for_both() -> Outcome {
     check_texels::<u32>(both, (TEXTURE_2D_ARRAY, R32UI), 2, (20, 9, 3))
 }
 
-fn a_cubemap_is_written_by_face_and_sampled_whole() -> Outcome {
+fn a_cubemap_is_mapped_only_by_face() -> Outcome {
     let (opengl, [stream]) = (opengl!(), streams()?);
     let name = opengl.texture(TEXTURE_CUBE_MAP, R32UI, 2, (24, 24, 6).into());
     // SAFETY: OpenGL uses it only while it is not mapped.
@@ -228,9 +228,10 @@ fn a_cubemap_is_written_by_face_and_sampled_whole() -> Outcome {
         }
         assert_eq!(opengl.read(name, R32UI, level, expected.len()), expected);
     }
-    let mapped = image.map(&stream)?;
-    let texture = Texture::new(&mapped, Sampler::new().normalized_coordinates())?;
-    assert_eq!(sample_faces(&stream, &texture)?, [1, 2, 3, 4, 5, 6]);
+    let refusal = image.map(&stream).unwrap_err().to_string();
+    assert!(refusal.contains("one face at a time"), "{refusal}");
+    let face = stream.download_region(&image.map_layer(&stream, 5, 0)?)?;
+    assert_eq!(face, [6; 24 * 24]);
     Ok(())
 }
 
@@ -348,7 +349,7 @@ test_support::register!(needs: [Gpu];
     buffers_go_back_and_forth,
     a_graph_runs_only_while_its_buffer_is_mapped,
     each_kind_of_texture_holds_the_same_texels_for_both,
-    a_cubemap_is_written_by_face_and_sampled_whole,
+    a_cubemap_is_mapped_only_by_face,
     kernels_reach_a_texture_or_a_renderbuffer_only_while_it_is_mapped,
     a_wrong_name_type_size_or_thread_is_named,
 );
