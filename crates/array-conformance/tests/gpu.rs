@@ -36,6 +36,7 @@ macro_rules! back_end {
                 longer_chains_of_transforms_match,
                 a_spectrum_that_is_needed_again_is_kept,
                 repeated_chains_take_their_own_numbers,
+                planes_of_long_rows_match,
                 cosine_and_sine_transforms_match,
                 short_time_transforms_match
             );

@@ -83,6 +83,7 @@ mod opencl {
             [Opencl], open()?;
             transforms_of_many_lengths_are_accurate,
             longer_chains_of_transforms_match,
+            planes_of_long_rows_match,
             cosine_and_sine_transforms_match,
             short_time_transforms_match
         );

@@ -32,6 +32,9 @@ impl Key {
 
     #[cold]
     fn spill(&mut self, more: &[u8]) {
+        if self.earlier.is_empty() {
+            self.earlier.reserve(4 * self.latest.len());
+        }
         self.earlier.extend_from_slice(&self.latest[..self.len]);
         self.earlier.extend_from_slice(more);
         self.len = 0;

@@ -189,3 +189,28 @@ pub fn repeated_chains_take_their_own_numbers(device: &ArrayDevice) -> Verdict {
         Ok(())
     })
 }
+
+/// Rows so long that the buffers between the passes are interleaved, with odd and even numbers of lines.
+pub fn planes_of_long_rows_match(device: &ArrayDevice) -> Verdict {
+    Faults::of(|faults| {
+        let rows = enough_points(device).div_ceil(2048).max(16);
+        for round in 0..3 {
+            let on = |device: &ArrayDevice| {
+                let x = stored::<C32>(device, &[rows, 4096], &noise(rows * 4096, round))?;
+                let real = (x.real().rfft(..)? * x.slice(s![.., ..2049])?).irfft(..)?;
+                let left = x.slice(s![.., ..2048])?;
+                let complex = (left.fft(..)? * &left).ifft(..)?;
+                Ok::<_, cuda_array::Error>([read(&real.cast::<C32>())?, read(&complex)?])
+            };
+            for (found, expected) in on(device)?.into_iter().zip(on(&ArrayDevice::cpu())?) {
+                let error = relative_error(found.into_iter().zip(expected));
+                if error.is_nan() || error > 2e-6 {
+                    faults
+                        .0
+                        .push(format!("round {round} is off by {error:.1e}"));
+                }
+            }
+        }
+        Ok(())
+    })
+}

@@ -2,8 +2,8 @@
 //!
 //! A sum over a few coordinates is a few additions, which fuse with what reads them.
 //!
-//! A sum of short vectors, each times a costly number, is a sum for each coordinate. Those share a kernel,
-//! which then computes the number only once.
+//! A sum of short vectors, each times a costly number, is a sum for each coordinate. On a GPU those
+//! share a kernel, which then computes the number only once.
 //!
 //! A sum of products may be a matrix product. In `(a[:, :, None] * b[None, :, :]).sum(1)`, `a` is the same
 //! all along the last axis and `b` all along the first. Each element is then used many times, and a fused
@@ -13,6 +13,7 @@ use cuda_kernel_ir::{BinaryOp, ReduceOp, Scalar};
 
 use super::reduce::Over;
 use super::{Expr, Op, Recipe};
+use crate::device::DeviceKind;
 use crate::routines::matmul::Matmul;
 use crate::shape::Dims;
 use crate::slice::Run;
@@ -92,6 +93,7 @@ impl Expr {
         let suits = (2..=MOST_WRITTEN).contains(&self.shape[last])
             && !over.axes.contains(&last)
             && over.count >= LEAST_SIDE
+            && self.device.kind() != DeviceKind::Cpu
             && self.len >= LEAST_WRITTEN_LEN
             && self.element.real().is_float();
         let recipe = self.recipe().filter(|_| suits)?;

@@ -155,8 +155,8 @@ struct List {
 /// Lists the roots and all that they wait for, depth first.
 pub(super) fn collect(roots: &[&Expr]) -> Result<Vec<Entry>> {
     let mut list = List::default();
-    list.entries.reserve(8);
-    let mut tasks = SmallVec::<[Task; 8]>::new();
+    list.entries.reserve(SHORT_LIST + 8);
+    let mut tasks = SmallVec::<[Task; 32]>::new();
     let mut entered = 0usize;
     for &root in roots {
         tasks.push(Task::Enter(root.clone()));

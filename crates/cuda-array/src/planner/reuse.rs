@@ -180,8 +180,9 @@ impl Saved {
             let outputs = saved.outputs.iter();
             let mut outputs: SmallVec<[_; 1]> =
                 outputs.map(|&id| purpose.destination(nodes, id)).collect();
-            if let (true, Work::Routine(call)) = (origins.is_narrowed, &work) {
-                outputs[0].element = call.outputs[0].signature.element;
+            if let (true, Work::Routine(call)) = (origins.is_private, &work) {
+                let signature = &call.outputs[0].signature;
+                (outputs[0].element, outputs[0].len) = (signature.element, signature.len());
                 outputs[0].keepers.clear();
             }
             Step {

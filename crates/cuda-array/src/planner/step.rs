@@ -38,8 +38,8 @@ pub(super) struct Origins {
     pub(super) scalars: SmallVec<[(usize, NodeId); 4]>,
     /// `None` for a kernel, and for a routine that the planner has made.
     pub(super) routine: Option<NodeId>,
-    /// Whether its output holds less of each element than that node has.
-    pub(super) is_narrowed: bool,
+    /// Whether its output is in a form that only its one reader knows, and so is not the node's elements.
+    pub(super) is_private: bool,
     /// The transforms that it computes and does not store.
     pub(super) lost: SmallVec<[NodeId; 2]>,
 }

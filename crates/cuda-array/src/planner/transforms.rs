@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use cuda_kernel_ir::ScalarType;
-use cuda_kernel_ir::fft::{Piece, Transform, narrowed};
+use cuda_kernel_ir::fft::{Piece, Transform, interleaved, narrowed};
 use cuda_kernel_ir::fused::FusedKernel;
 use smallvec::{SmallVec, smallvec};
 
@@ -116,6 +116,9 @@ pub(super) fn fuse(mut steps: Vec<Step>, nodes: &[Entry], purpose: Purpose) -> V
         {
             merger.replace(chain);
         }
+    }
+    for number in 0..merger.steps.len() {
+        merger.interleave(number);
     }
     merger.steps.into_iter().flatten().collect()
 }
@@ -296,6 +299,40 @@ impl Merger<'_> {
         Some(())
     }
 
+    fn fused(&self, step: usize) -> Option<&Transform> {
+        match &self.steps[step].as_ref()?.work {
+            Work::Routine(call) => call.routine.downcast().map(|Fused(transform)| transform),
+            _ => None,
+        }
+    }
+
+    /// Changes the layout of what a merged step passes to another, if that is [`interleaved`] better.
+    fn interleave(&mut self, writer: usize) -> Option<()> {
+        let (first, node) = (self.fused(writer)?, self.passing(writer)?);
+        let reads = |source: &Source| matches!(source, &Source::Computed(read) if read == node);
+        let (reader, input) = (writer + 1..self.steps.len()).find_map(|step| {
+            Some((
+                step,
+                self.steps[step].as_ref()?.inputs.iter().position(reads)?,
+            ))
+        })?;
+        let (both, len) = interleaved(first, self.fused(reader)?, input)?;
+        for (number, transform) in [writer, reader].into_iter().zip(both) {
+            let step = self.steps[number].as_mut()?;
+            let Work::Routine(call) = &mut step.work else {
+                unreachable!("a merged step is a routine");
+            };
+            call.routine = Arc::new(Fused(transform));
+            if number == writer {
+                (call.outputs[0].signature.shape, step.outputs[0].len) = (smallvec![len], len);
+                step.outputs[0].keepers.clear();
+                step.origins.is_private = true;
+                step.origins.lost.push(node);
+            }
+        }
+        Some(())
+    }
+
     fn replace(&mut self, chain: Chain) {
         let (mut inputs, mut outputs) = (SmallVec::new(), SmallVec::new());
         let (mut origins, mut parameters) = (Origins::default(), 0);
@@ -325,7 +362,7 @@ impl Merger<'_> {
         }
         if let Some((reader, kernel, element)) = chain.narrowed {
             // The buffer goes by the node's number, but no longer holds its elements.
-            (outputs[0].element, origins.is_narrowed) = (element, true);
+            (outputs[0].element, origins.is_private) = (element, true);
             outputs[0].keepers.clear();
             let reader = self.steps[reader].as_mut().expect("a later step");
             add_scalars(reader, &mut origins);

@@ -226,7 +226,7 @@ impl Layout {
 /// Which accesses find their neighbours in memory in the next line, rather than at the next point.
 enum Crossing {
     None,
-    /// Only some between two rounds.
+    /// Only some between two rounds, or those of a buffer whose lines are interleaved.
     Minor,
     Some,
     All,
@@ -241,6 +241,10 @@ impl Crossing {
                 let form = &piece.kernel.forms[load.address];
                 let [line, point] = [0, 1].map(|axis| form.step(axis).unsigned_abs());
                 let is_given = Some(load.input) == piece.given;
+                if Some(load.input) == piece.interleaved {
+                    minor = true;
+                    continue;
+                }
                 if line == 0 || point == 0 || (is_given && number < last) {
                     continue;
                 }
@@ -251,9 +255,10 @@ impl Crossing {
                 }
             }
         }
+        let is_interleaved = transform.pieces.iter().any(|it| it.interleaved.is_some());
         match (across, along) {
-            (true, false) => Self::All,
-            (true, true) => Self::Some,
+            (true, false) if !is_interleaved => Self::All,
+            (true, _) => Self::Some,
             (false, _) if minor => Self::Minor,
             (false, _) => Self::None,
         }

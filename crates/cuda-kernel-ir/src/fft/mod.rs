@@ -20,6 +20,7 @@
 //! The length is structure. Roots of unity come from polynomials, so there is no table.
 
 mod arithmetic;
+mod interleave;
 mod layout;
 mod narrow;
 mod piece;
@@ -31,6 +32,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
+pub use self::interleave::interleaved;
 use self::layout::Layout;
 pub use self::layout::{LARGEST_PRIME, Limits, is_smooth};
 pub use self::narrow::narrowed;

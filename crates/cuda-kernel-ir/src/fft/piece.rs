@@ -24,6 +24,8 @@ pub struct Piece {
     /// The input that stands for a transform's result. No buffer is passed for it. The address of
     /// its loads says where the point's outputs are stored, and their guard whether they are.
     pub given: Option<usize>,
+    /// The input whose addresses are [`interleaved`](super::interleaved).
+    pub interleaved: Option<usize>,
 }
 
 impl Piece {
@@ -49,8 +51,11 @@ impl Piece {
             return None;
         }
         let (kernel, ..) = Rewrite::new(kernel, dense(kernel)).solve(shape)?;
-        let given = None;
-        Some(Self { kernel, given })
+        Some(Self {
+            kernel,
+            given: None,
+            interleaved: None,
+        })
     }
 
     /// The piece that does `kernel`'s work where it reads each element of `input`, which is seen as
@@ -66,8 +71,11 @@ impl Piece {
                 (load.address, load.guard) = (position, guard);
             }
         }
-        let given = Some(input);
-        Some(Self { kernel, given })
+        Some(Self {
+            kernel,
+            given: Some(input),
+            interleaved: None,
+        })
     }
 
     /// How a kernel reads an input, if it always loads just one element of it at each point.

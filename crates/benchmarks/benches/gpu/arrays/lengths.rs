@@ -107,7 +107,10 @@ fn sweep(bench: &Bench, name: &str, cases: impl Iterator<Item = Vec<usize>>) -> 
         }
         times.iter_mut().for_each(|times| times.sort_unstable());
         let ratio = times[0][SAMPLES / 2].div_duration_f64(times[1][SAMPLES / 2]);
-        println!("{lengths:?}: {ratio:.2} of cuFFT's {:?}", times[1][SAMPLES / 2]);
+        println!(
+            "{lengths:?}: {ratio:.2} of cuFFT's {:?}",
+            times[1][SAMPLES / 2]
+        );
         results.push((ratio, lengths[0], times));
     }
     let (count, logs) = (results.len() as f64, results.iter().map(|one| one.0.ln()));

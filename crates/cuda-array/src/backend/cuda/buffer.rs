@@ -12,9 +12,9 @@ use crate::error::Result;
 /// For a buffer up to this size, asking the pool takes as long as the kernel that fills it.
 const SMALL_BYTES: usize = 16 << 10;
 /// Up to this size it is still a fair part. A capture shares such memory by itself.
-const MODEST_BYTES: usize = 32 << 20;
+const MODEST_BYTES: usize = 64 << 20;
 const MOST_SPARES: usize = 16;
-const MOST_SPARE_BYTES: usize = 64 << 20;
+const MOST_SPARE_BYTES: usize = 128 << 20;
 
 /// The address of the stream that a buffer was made for.
 type Home = usize;

@@ -21,7 +21,7 @@ impl Schedulable for Transform {
         } = self;
         (u8::MAX - 8, len, complex, kinds, limits).hash(key);
         for piece in pieces {
-            piece.given.hash(key);
+            (piece.given, piece.interleaved).hash(key);
             key.describe(&piece.kernel, profile);
         }
     }
