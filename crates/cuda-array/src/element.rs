@@ -224,6 +224,7 @@ impl Logical for bool {}
     message = "`{Self}` does not mix into an array of `{T}`",
     label = "this must be a `{T}`, or an array of them",
     note = "convert an array with `.cast::<{T}>()`, or choose by a mask with `mask.select(a, b)`",
+    note = "a real array meets a complex number only once it is cast, as with `.cast::<Complex<{T}>>()`",
     note = "write a number in the array's type: `2.0` for floats, and `T::nearest_to(0.5)` where `T: Float`"
 )]
 pub trait Promote<T>: Element {}

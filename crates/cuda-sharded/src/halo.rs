@@ -73,7 +73,7 @@ impl<T: Element> Sharded<T> {
         let result = operation(&wide)?;
         if result.shape() != wide.shape() {
             refuse!(
-                "with_halo: the operation turned shape {:?} into {:?}",
+                "with_halo: the operation turned shape {:?} into {:?}; keep the shape, since the halo is cut off afterwards",
                 wide.shape(),
                 result.shape()
             );

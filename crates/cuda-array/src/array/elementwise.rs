@@ -221,6 +221,21 @@ impl<T: Float + Fourier> Array<T> {
         #[doc(alias = "nextafter")]
         next_after -> T = binary(BinaryOp::NextAfter);
     }
+
+    /// `exp(i * self)`: the points of the unit circle at these angles.
+    ///
+    /// ```
+    /// # use cuda_array::{Array, ArrayDevice, Complex};
+    /// let turns = Array::from_slice(&ArrayDevice::cpu(), [2], &[0.0, 0.25])?;
+    /// let phases = (turns * std::f64::consts::TAU).cis().to_vec()?;
+    /// assert!(phases[0] == Complex::ONE && (phases[1] - Complex::I).norm_sqr() < 1e-30);
+    /// # Ok::<(), cuda_array::Error>(())
+    /// ```
+    #[doc(alias = "from_polar", alias = "polar")]
+    pub fn cis(&self) -> Array<Complex<T>> {
+        let [re, im] = [UnaryOp::Cos, UnaryOp::Sin].map(|op| self.expr.unary(op));
+        Array::from_expr(re.with(BinaryOp::Complex, &im))
+    }
 }
 
 impl<F: Float + Fourier> Array<Complex<F>> {

@@ -80,6 +80,9 @@ impl<T: Fourier> ShortTimeFft<T> {
 
     /// The signal of `samples` samples whose spectra are nearest to these, by least squares.
     ///
+    /// Samples beyond the last frame's centre may lie under only the edge of its window, which
+    /// magnifies any change to the spectra. A signal whose length is a multiple of the hop has none.
+    ///
     /// # Errors
     /// If the spectra have the wrong shape, or no frame gives some sample any weight.
     pub fn inverse(&self, spectra: &Array<T::Complex>, samples: usize) -> Result<Array<T>> {

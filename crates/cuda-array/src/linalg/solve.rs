@@ -71,6 +71,25 @@ impl<T: Field> Array<T> {
         (self.expr.solve(name, Task::Substitute(read), &b.expr)).map(Self::from_expr)
     }
 
+    /// [`solve`](Self::solve) for the matrices whose [`cholesky`](Self::cholesky) factors these are.
+    ///
+    /// ```
+    /// # use cuda_array::{Array, ArrayDevice};
+    /// let a = Array::<f64>::from_nested(&ArrayDevice::cpu(), &[[4.0, 2.0], [2.0, 5.0]])?;
+    /// let b = Array::from_nested(a.device(), &[8.0, 12.0])?;
+    /// assert_eq!(a.cholesky()?.cholesky_solve(&b)?.to_vec()?, [1.0, 2.0]);
+    /// # Ok::<(), cuda_array::Error>(())
+    /// ```
+    #[doc(alias = "cho_solve", alias = "potrs")]
+    pub fn cholesky_solve(&self, b: &Self) -> Result<Self> {
+        // A batch of factors makes a batch of each vector, which would then pass for a matrix.
+        if b.rank() == 1 {
+            return self.cholesky_solve(&b.insert_axis(1)?)?.slice_axis(-1, 0);
+        }
+        let halfway = self.solve_triangular(Triangle::Lower, b)?;
+        self.adjoint()?.solve_triangular(Triangle::Upper, &halfway)
+    }
+
     /// The inverse of each matrix. For a system, [`solve`](Self::solve) is quicker and more accurate.
     ///
     /// ```

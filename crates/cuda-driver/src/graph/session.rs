@@ -74,6 +74,23 @@ impl Recorder {
         Ok(graph)
     }
 
+    /// Ends the capture, and makes `graph` replay it instead, as [`Graph::recapture`] does. Returns
+    /// whether the graph was updated in place.
+    ///
+    /// ```no_run
+    /// # let stream = cuda_driver::Context::new(0)?.new_stream()?;
+    /// let mut x = stream.alloc::<f32>(1024)?;
+    /// let mut graph = stream.capture(|stream| stream.fill(&mut x, 0.0))?;
+    /// let recorder = stream.begin_capture()?;
+    /// recorder.stream().fill(&mut x, 1.0)?;
+    /// recorder.end_into(&mut graph)?;
+    /// # Ok::<(), cuda_driver::Error>(())
+    /// ```
+    pub fn end_into(self, graph: &mut Graph) -> Result<bool> {
+        (self.stream().context()).check_owns(graph.context(), "the graph")?;
+        graph.become_recorded(self.finish()?)
+    }
+
     pub(super) fn finish(mut self) -> Result<Recorded> {
         process::check_may_call()?;
         let stream = self.stream().clone();

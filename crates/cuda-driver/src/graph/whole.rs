@@ -100,10 +100,10 @@ impl Graph {
         stream.context().check_owns(self.context(), "the graph")?;
         let recorder = stream.begin_capture()?;
         record(recorder.stream())?;
-        Ok(self.become_recorded(recorder.finish()?)?)
+        Ok(recorder.end_into(self)?)
     }
 
-    fn become_recorded(&mut self, new: Recorded) -> Result<bool> {
+    pub(super) fn become_recorded(&mut self, new: Recorded) -> Result<bool> {
         // Kernels hold the handles of conditions as plain numbers, which belong to one graph.
         let may_update = !(self.has_conditions || new.has_conditions || self.nodes.any_disabled());
         if !(may_update && self.update_in_place(&new.template)?) {

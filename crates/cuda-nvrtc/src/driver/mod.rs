@@ -127,6 +127,15 @@ pub struct CompiledModule {
     probed: Probed,
 }
 
+/// For global variables, as in `module.global::<f32>("ns::weights")`.
+impl std::ops::Deref for CompiledModule {
+    type Target = Module;
+
+    fn deref(&self) -> &Module {
+        &self.module
+    }
+}
+
 impl CompiledModule {
     fn new(
         context: &Context,

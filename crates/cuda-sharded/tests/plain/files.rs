@@ -122,6 +122,8 @@ fn a_save_that_fails_on_one_rank_fails_on_all_and_keeps_the_old_file() -> Outcom
         ["rank 1 failed in save_npy", "disagree"],
         ["index 9", "disagree"],
     ];
+    let echo = errors[0][0].as_ref().unwrap_err().to_string();
+    assert!(echo.contains("index 9"), "{echo}");
     for (error, cause) in errors.concat().into_iter().zip(causes.concat()) {
         let error = error.unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");

@@ -85,7 +85,7 @@ pub(super) fn conjugate_gradients<T: Field>(
                 "matrix"
             };
             let problem = format_args!(
-                "the {what} is not positive definite; `gmres` and `bicgstab` take any"
+                "the {what} is not positive definite: it is singular, or else indefinite, which `gmres` allows"
             );
             return Err(run.failure(ErrorKind::Singular, problem));
         }
