@@ -165,26 +165,31 @@ pub fn a_spectrum_that_is_needed_again_is_kept(device: &ArrayDevice) -> Verdict 
     })
 }
 
+/// Compares two results of one round with the CPU's.
+fn compare(faults: &mut Faults, round: u64, [found, expected]: [[Vec<Complex<f64>>; 2]; 2]) {
+    for (found, expected) in found.into_iter().zip(expected) {
+        let error = relative_error(found.into_iter().zip(expected));
+        if error.is_nan() || error > 2e-6 {
+            faults
+                .0
+                .push(format!("round {round} is off by {error:.1e}"));
+        }
+    }
+}
+
 /// A chain that comes again takes the first one's plan, but its own buffers and numbers.
 pub fn repeated_chains_take_their_own_numbers(device: &ArrayDevice) -> Verdict {
     Faults::of(|faults| {
         let shape = [enough_points(device).div_ceil(8).max(2), 8];
-        for round in 0..6u8 {
-            let [a, b, c] = [2, 3, 4].map(|period| f32::from(1 + round / period));
+        for round in 0..6u64 {
+            let [a, b, c] = [2, 3, 4].map(|period| (1 + round / period) as f32);
             let on = |device: &ArrayDevice| {
-                let x = stored::<C32>(device, &shape, &noise(shape[0] * 8, round.into()))?;
+                let x = stored::<C32>(device, &shape, &noise(shape[0] * 8, round))?;
                 let filtered = ((&x + a).fft(-1)? * b + c).ifft(-1)? - a;
                 let powers = ((x * b).fft(-1)?.norm_sqr() + c).sum(1)? * a;
                 Ok::<_, cuda_array::Error>([read(&filtered)?, read(&powers.cast::<C32>())?])
             };
-            for (found, expected) in on(device)?.into_iter().zip(on(&ArrayDevice::cpu())?) {
-                let error = relative_error(found.into_iter().zip(expected));
-                if error.is_nan() || error > 2e-6 {
-                    faults
-                        .0
-                        .push(format!("round {round} is off by {error:.1e}"));
-                }
-            }
+            compare(faults, round, [on(device)?, on(&ArrayDevice::cpu())?]);
         }
         Ok(())
     })
@@ -202,14 +207,7 @@ pub fn planes_of_long_rows_match(device: &ArrayDevice) -> Verdict {
                 let complex = (left.fft(..)? * &left).ifft(..)?;
                 Ok::<_, cuda_array::Error>([read(&real.cast::<C32>())?, read(&complex)?])
             };
-            for (found, expected) in on(device)?.into_iter().zip(on(&ArrayDevice::cpu())?) {
-                let error = relative_error(found.into_iter().zip(expected));
-                if error.is_nan() || error > 2e-6 {
-                    faults
-                        .0
-                        .push(format!("round {round} is off by {error:.1e}"));
-                }
-            }
+            compare(faults, round, [on(device)?, on(&ArrayDevice::cpu())?]);
         }
         Ok(())
     })

@@ -224,7 +224,7 @@ fn a_captured_evaluation_reuses_its_temporaries() -> Outcome {
         let before = pool.usage()?.used;
         let graph = stream.capture(|stream| array.eval_into(stream, &mut output))?;
         graph.launch(&stream)?;
-        Ok::<_, Box<dyn Error>>(pool.usage()?.used - before)
+        Ok::<_, Box<dyn Error>>(pool.usage()?.used.saturating_sub(before))
     };
     let workspace = bytes_of(&first.matmul(&average)?)?;
     let temporaries = bytes_of(&last)?.saturating_sub(workspace);
@@ -270,6 +270,8 @@ fn a_fused_expression_allocates_only_its_result() -> Outcome {
     let (device, stream) = open()?;
     let pool = stream.context().pool();
     let a = Array::<f32>::uniform(&device, [2048, 2048], 1)?.eval()?;
+    // An array of a new size frees the spare buffers, which would hide allocations.
+    let _new = Array::<u8>::zeros(&device, [100_003])?.eval()?;
     let before = pool.usage()?.used;
     pool.reset_peak();
     let _result = ((&a * &a + a.transpose()).tanh() * 0.5).eval()?;

@@ -83,7 +83,7 @@ fn many_busy_streams_share_a_few_workspaces() -> Outcome {
     }
     assert!(!stalled.is_done()?, "the host waited for the stall");
     // Seven further workspaces of 32 MiB, and 20 MiB of results.
-    let added = context.pool().usage()?.used - before;
+    let added = context.pool().usage()?.used.saturating_sub(before);
     assert!(added <= 256 << 20, "{added} bytes");
     drop(release);
     Ok(results.iter().try_for_each(|result| check(terms, result))?)

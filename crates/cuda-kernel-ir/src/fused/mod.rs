@@ -188,7 +188,7 @@ impl FusedKernel {
     /// Adds an instruction whose result has the type `element`.
     ///
     /// A choice between a guarded load and a uniform value, by that guard, becomes a padded load.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, element: ElementType, mut operation: Operation) -> ValueId {
         if let Operation::Select(operands) = operation
             && let Some(load) = self.padded_load(operands)

@@ -76,6 +76,8 @@ fn every_kind_of_exchange(ranks: &Ranks) -> Result<()> {
 fn peak_in_shards(ranks: &Ranks) -> Result<f64> {
     const CUBE: [usize; 3] = [96, 96, 64];
     let pool = ranks.device().stream().unwrap().context().pool();
+    // An array of a new size frees the spare buffers, which would hide allocations.
+    let _new = Array::<u8>::zeros(ranks.device(), [100_000 + ranks.size()])?.eval()?;
     ranks.synchronize()?;
     pool.reset_peak();
     let before = pool.usage()?.used;

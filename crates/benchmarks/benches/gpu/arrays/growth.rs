@@ -34,6 +34,8 @@ fn recurrence<'a>(row: Row<'a>, name: &str, input: Input<f32>, steps: usize) -> 
         Ok(result)
     };
     let (pool, mut input) = (Context::new(0)?.pool(), input);
+    // An array of a new size frees the spare buffers, which would hide allocations.
+    let _new = Array::<u8>::zeros(input.array.device(), [100_000 + steps])?.eval()?;
     pool.reset_peak();
     let before = pool.usage()?.used;
     drop(run(&mut input)?);

@@ -59,10 +59,7 @@ impl Operands {
     }
 
     fn of(values: &[ValueId]) -> Self {
-        let mut all = [0; 3];
-        all.iter_mut()
-            .zip(values)
-            .for_each(|(slot, &value)| *slot = value);
+        let all = std::array::from_fn(|at| values.get(at).copied().unwrap_or(0));
         Self(all, values.len())
     }
 
@@ -92,19 +89,19 @@ pub(super) struct Step {
 impl<'a> Schedule<'a> {
     pub(super) fn new(kernel: &'a FusedKernel, inputs: &'a [&'a [u8]]) -> Result<Self> {
         let instructions = &kernel.structure.instructions;
-        let mut steps: SmallVec<[Step; 8]> = SmallVec::with_capacity(instructions.len());
-        for instruction in instructions {
-            steps.push(Step {
-                used: false,
-                size: instruction.element.size(),
-                register: 0,
-                resident: false,
-                op: None,
-                operands: Operands::read_by(kernel, &instruction.operation),
-                output: None,
-                last_use: 0,
-            });
-        }
+        let mut list = SmallVec::<[Step; 8]>::new();
+        list.extend(instructions.iter().map(|instruction| Step {
+            used: false,
+            size: instruction.element.size(),
+            register: 0,
+            resident: false,
+            op: None,
+            operands: Operands::read_by(kernel, &instruction.operation),
+            output: None,
+            last_use: 0,
+        }));
+        // Indexing a small vector asks each time where its elements are.
+        let steps = &mut list[..];
         for (index, output) in kernel.structure.outputs.iter().enumerate() {
             let step = &mut steps[output.value];
             (step.used, step.output) = (true, Some(index));
@@ -134,7 +131,7 @@ impl<'a> Schedule<'a> {
             kernel,
             inputs,
             blocking: Blocking::new(kernel, &running),
-            steps,
+            steps: list,
             running: running.len() + CALL_COST * calls,
             register_bytes: 0,
             failure: OnceLock::new(),
@@ -151,8 +148,9 @@ impl<'a> Schedule<'a> {
     fn assign_registers(&mut self) {
         // The element size and start of each free register, most recently used last.
         let mut free: SmallVec<[(usize, usize); 8]> = SmallVec::new();
-        for index in 0..self.steps.len() {
-            let step = &mut self.steps[index];
+        let steps = &mut self.steps[..];
+        for index in 0..steps.len() {
+            let step = &mut steps[index];
             if !step.used {
                 continue;
             }
@@ -167,7 +165,7 @@ impl<'a> Schedule<'a> {
             }
             let operands = step.operands;
             for &operand in operands.values() {
-                let operand = &mut self.steps[operand];
+                let operand = &mut steps[operand];
                 if operand.last_use == index && !operand.resident && operand.output.is_none() {
                     // An operand may come twice, but is freed once.
                     operand.last_use = usize::MAX;

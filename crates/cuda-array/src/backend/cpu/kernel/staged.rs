@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::Arc;
 
 use cuda_kernel_ir::ScalarType;
-use cuda_kernel_ir::fused::{Abilities, FusedKernel, Passes};
+use cuda_kernel_ir::fused::{Abilities, FusedKernel, Passes, Stages};
 use cuda_kernel_ir::launch::Buffer;
 use smallvec::SmallVec;
 
@@ -63,7 +63,11 @@ fn slab_height(kernel: &FusedKernel) -> Option<usize> {
                 .iter()
                 .all(|step| step.abs() <= steps[0].abs())
     };
-    if kernel.kept() == 0 || !kernel.forms.iter().all(|form| is_outermost(&form.steps)) {
+    // Arithmetic on the results alone does not come back to the rows.
+    let (stages, mut outputs) = (Stages::of(kernel), kernel.structure.outputs.iter());
+    let returns = stages.depth > 1 || outputs.any(|output| output.per_point);
+    if !returns || kernel.kept() == 0 || !kernel.forms.iter().all(|form| is_outermost(&form.steps))
+    {
         return None;
     }
     let widest = kernel
