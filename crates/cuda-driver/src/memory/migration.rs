@@ -170,8 +170,8 @@ impl Stream {
 
     /// Enqueues telling the driver which streams will use a managed buffer, after the work that uses it now.
     ///
-    /// It is advice: on the devices that [`alloc_managed`](crate::Context::alloc_managed) accepts, the host
-    /// and every stream can still reach the buffer.
+    /// CUDA leaves work on any other stream undefined, so that is refused until the buffer is attached again.
+    /// The host can always reach it.
     ///
     /// ```no_run
     /// # let context = cuda_driver::Context::new(0)?;
@@ -196,8 +196,9 @@ impl Stream {
         if access.span.bytes() == 0 {
             return Ok(());
         }
+        let before = access.resource.attach(None);
         // SAFETY: this is the start of a managed allocation, and a length of 0 stands for all of it.
-        unsafe {
+        let outcome = unsafe {
             self.with_raw(&[access], |raw| {
                 Ok(sys::cuStreamAttachMemAsync(
                     raw,
@@ -206,7 +207,14 @@ impl Stream {
                     flags.0,
                 )?)
             })
-        }
+        };
+        access.resource.attach(match visibility {
+            _ if outcome.is_err() => before,
+            Visibility::AllStreams => None,
+            Visibility::Host => Some(None),
+            Visibility::ThisStream => Some(Some(self.timeline().clone())),
+        });
+        outcome
     }
 }
 

@@ -44,6 +44,7 @@ pub(crate) fn enqueue(parts: &[Part<'_, '_>], calls: &mut dyn FnMut() -> Result<
             let stream = parts[part].0;
             if !stream.is_capturing() {
                 users.check_host_allows(access.writes)?;
+                users.check_attached(stream.timeline())?;
                 let awaited =
                     (users.history).awaited(stream.timeline(), access.span, access.writes);
                 awaited.for_each(|old| waits.push((part, old.queue.clone(), old.ticket)));

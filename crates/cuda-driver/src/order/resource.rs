@@ -71,6 +71,14 @@ impl Resource {
         }
     }
 
+    /// Confines later work to one stream, to none (`Some(None)`), or not at all. Returns what held before.
+    pub(crate) fn attach(
+        &self,
+        to: Option<Option<Arc<Timeline>>>,
+    ) -> Option<Option<Arc<Timeline>>> {
+        std::mem::replace(&mut self.roster().lock().attached, to)
+    }
+
     pub(crate) fn is_event(&self) -> bool {
         self.0.event
     }

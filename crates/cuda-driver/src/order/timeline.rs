@@ -294,6 +294,10 @@ impl Timeline {
         covered
     }
 
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Acquire)
+    }
+
     /// Stops using the stream, and returns it if it was open.
     pub(crate) fn abandon(&self) -> Option<CUstream> {
         self.closed.store(true, Ordering::Release);
@@ -322,7 +326,7 @@ impl Queue for Arc<Timeline> {
     /// Only closed streams are asked: nothing else would ever learn that they have finished.
     fn is_past(&self, ticket: Ticket) -> bool {
         self.is_known_finished(ticket)
-            || self.closed.load(Ordering::Acquire)
+            || self.is_closed()
                 && self.find_mark(ticket).is_some()
                 && self.poll(ticket).unwrap_or(false)
     }

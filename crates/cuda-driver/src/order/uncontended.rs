@@ -48,6 +48,7 @@ fn try_claim(context: &Context, timeline: &Arc<Timeline>, access: &Access<'_>) -
     access.resource.context() == context
         && access.resource.roster().try_claim(access.claim(), |users| {
             users.host_allows(access.writes)
+                && users.attached.is_none()
                 && (users.history).is_clear_for(timeline, access.span, access.writes)
         })
 }

@@ -76,6 +76,8 @@ pub(super) struct Users {
     host_writers: usize,
     /// Why work is refused, while another API has the resource. That counts as a host writer.
     lent: Option<&'static str>,
+    /// Present while managed memory is attached to the host, or to this one stream.
+    pub(super) attached: Option<Option<Arc<Timeline>>>,
 }
 
 impl Users {
@@ -99,6 +101,20 @@ impl Users {
             refuse!("the host holds a {held} guard of this memory, or forgot one; drop it first");
         }
         Ok(())
+    }
+
+    /// Refuses work on a stream that the memory is not attached to.
+    #[inline]
+    pub(super) fn check_attached(&self, timeline: &Arc<Timeline>) -> Result<()> {
+        let owner = match &self.attached {
+            None => return Ok(()),
+            Some(None) => "the host",
+            Some(Some(own)) if Arc::ptr_eq(own, timeline) || own.is_closed() => return Ok(()),
+            Some(Some(_)) => "another stream",
+        };
+        refuse!(
+            "this managed memory is attached to {owner}; call `attach_managed` on this stream first"
+        );
     }
 
     pub(super) fn is_lent(&self) -> bool {

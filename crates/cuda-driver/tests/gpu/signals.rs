@@ -129,7 +129,8 @@ fn graphs_wait_and_write_at_each_replay() -> Outcome {
     Ok(())
 }
 
-register!(needs: [Gpu, Nvrtc], isolated;
+// Under compute-sanitizer, a wait for a value blocks the host.
+register!(needs: [Gpu, Nvrtc], isolated, heavy;
     a_wait_ends_when_the_host_stores_a_fitting_value,
     a_kernel_or_a_word_of_a_buffer_ends_a_wait,
     work_from_before_a_wait_can_be_read_during_it,

@@ -1,27 +1,36 @@
 //! Managed memory that is attached, prefetched in batches and discarded.
 
+use cuda_driver::ErrorKind::InvalidArgument;
 use cuda_driver::{Location, Visibility, driver_version};
 use test_support::{Outcome, register, skip};
 
-use crate::fixture::{Gpu, assert_all};
+use crate::fixture::{Gpu, assert_all, assert_fails};
 
 /// 4 MiB of `u32`.
 const LEN: usize = 1 << 20;
 
-fn attached_memory_stays_in_reach_of_every_stream_and_the_host() -> Outcome {
+fn attached_memory_is_refused_to_other_streams() -> Outcome {
     let gpu = Gpu::new()?;
     let [a, b, _] = &gpu.streams;
     let (ones, mut x) = (a.upload(&[1; 1000])?, gpu.context.alloc_managed(1000)?);
-    for (round, visibility) in (1..).zip([
-        Visibility::ThisStream,
-        Visibility::Host,
-        Visibility::AllStreams,
-    ]) {
-        a.attach_managed(&mut x, visibility)?;
-        gpu.axpy(a, 1, &ones, &mut x)?;
-        gpu.axpy(b, 1, &ones, &mut x)?;
-        assert_all(&x.read()?, 2 * round);
-    }
+    a.attach_managed(&mut x, Visibility::ThisStream)?;
+    (0..3).try_for_each(|_| gpu.axpy(a, 1, &ones, &mut x))?;
+    assert_fails(
+        gpu.axpy(b, 1, &ones, &mut x),
+        InvalidArgument,
+        &["attached to another stream"],
+    );
+    b.attach_managed(&mut x, Visibility::Host)?;
+    assert_fails(
+        gpu.axpy(a, 1, &ones, &mut x),
+        InvalidArgument,
+        &["attached to the host"],
+    );
+    assert_all(&x.read()?, 3);
+    a.attach_managed(&mut x, Visibility::AllStreams)?;
+    gpu.axpy(a, 1, &ones, &mut x)?;
+    gpu.axpy(b, 1, &ones, &mut x)?;
+    assert_all(&x.read()?, 5);
     Ok(())
 }
 
@@ -82,7 +91,7 @@ fn discarding_a_range_leaves_its_neighbours() -> Outcome {
 }
 
 register!(needs: [Gpu, Nvrtc];
-    attached_memory_stays_in_reach_of_every_stream_and_the_host,
+    attached_memory_is_refused_to_other_streams,
     a_batch_of_prefetches_sends_each_range_to_its_place,
     discarding_a_range_leaves_its_neighbours,
 );
