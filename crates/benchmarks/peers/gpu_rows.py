@@ -35,7 +35,8 @@ def softmax(axis: int, xp: Any, x: Any) -> Any:
 def layer_norm(axis: int, xp: Any, x: Any, gain: Any, bias: Any) -> Any:
     if xp.__name__ == "torch":
         rows = x.movedim(axis, -1)
-        done = xp.nn.functional.layer_norm(rows, rows.shape[-1:], gain.ravel(), bias.ravel(), EPSILON)
+        weights = gain.ravel(), bias.ravel()
+        done = xp.nn.functional.layer_norm(rows, rows.shape[-1:], *weights, EPSILON)
         return done.movedim(-1, axis)
     centred = x - x.mean(axis, keepdims=True)
     variance = (centred * centred).mean(axis, keepdims=True)

@@ -134,10 +134,15 @@ where
 
 /// Checks each case on one of a few threads, since most of the time goes to compiling.
 fn check_all(device: &ArrayDevice, cases: &[(Direction, usize, bool)]) -> Verdict {
-    const THREADS: usize = 4;
+    // Under compute-sanitizer, planning an FFT deadlocks with another thread's module load.
+    let threads = if std::env::var_os("MANAGED_CUDA_SKIP_HEAVY").is_some() {
+        1
+    } else {
+        4
+    };
     let share = |first: usize| {
         Faults::of(|faults| {
-            let mut own = cases.iter().skip(first).step_by(THREADS);
+            let mut own = cases.iter().skip(first).step_by(threads);
             own.try_for_each(|&(direction, len, double)| match double {
                 true => check::<f64>(device, direction, len, faults),
                 false => check::<f32>(device, direction, len, faults),
@@ -145,7 +150,7 @@ fn check_all(device: &ArrayDevice, cases: &[(Direction, usize, bool)]) -> Verdic
         })
     };
     let faults: Vec<_> = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..THREADS)
+        let threads: Vec<_> = (0..threads)
             .map(|it| scope.spawn(move || share(it)))
             .collect();
         (threads.into_iter())

@@ -62,12 +62,52 @@ impl Passes {
             memory: vec![None; kernel.structure.instructions.len()],
             done: Self::default(),
         };
+        splitter.defer_outputs();
         (0..=splitter.stages.depth).for_each(|level| splitter.add_level(level));
         splitter.done
     }
 }
 
 impl Splitter<'_> {
+    /// Moves to the last pass each output that nothing needs, if that loads no more in all. A pass that only
+    /// maps streams better than one that reduces.
+    fn defer_outputs(&mut self) {
+        let (kernel, depth) = (self.kernel, self.stages.depth);
+        for (value, _) in self.outputs(true, |own| own < depth) {
+            let (level, stages) = (self.stages.levels[value], &self.stages);
+            if stages.steady[value] {
+                continue;
+            }
+            let moving = |roots: Vec<ValueId>| {
+                let mut cone = kernel.cone(roots, |one| stages.steady[one]);
+                cone.retain(|&one| !stages.steady[one]);
+                cone
+            };
+            let others = |chosen: &dyn Fn(usize) -> bool| {
+                let mut roots = self.roots(chosen);
+                roots
+                    .iter()
+                    .position(|&root| root == value)
+                    .map(|at| roots.remove(at));
+                moving(roots)
+            };
+            let (beside, all) = (others(&|own| own == level), others(&|_| true));
+            // The last pass loads the earlier outputs, rather than what they were made from.
+            let written = self.outputs(true, |own| own < depth);
+            let last = kernel.cone(self.roots(|own| own == depth), |one| {
+                stages.steady[one] || written.iter().any(|stored| stored.0 == one)
+            });
+            let is_free = |&one: &ValueId| match kernel.operation(one) {
+                Operation::Load(_) => last.contains(&one) || !beside.contains(&one),
+                _ => !all.contains(&one),
+            };
+            if !last.is_empty() && !all.contains(&value) && moving(vec![value]).iter().all(is_free)
+            {
+                self.stages.levels[value] = depth;
+            }
+        }
+    }
+
     fn add_level(&mut self, level: usize) {
         let mut points = self.outputs(true, |own| own == level);
         self.add_costly(level, &mut points);

@@ -21,7 +21,7 @@ use super::reduce::combine_groups;
 use super::window::{Window, aligned_run};
 use super::writer::{Counter, Known, Scope, Unrolled, Writer, index};
 use crate::fused::{Form, Pass, ValueId};
-use crate::thread::{Build, Expr, Name, Type};
+use crate::thread::{Build, Expr, Name, Type, WARP};
 
 /// A line takes in further axes while it is shorter than this.
 const SHORT_LINE: i64 = 32;
@@ -31,6 +31,8 @@ const BORDER_SHARE: i64 = 4;
 const BYTES_IN_FLIGHT: usize = 64;
 /// The rows that a thread should have: the least, the most to fill memory's queues, and the most.
 const ROWS: [usize; 3] = [4, 8, 16];
+/// From this many points on, taller tiles still fill the device.
+const LONG_REDUCTION: u64 = 1 << 21;
 /// The most bytes of registers that a thread's windows take.
 const WINDOW_BYTES: usize = 512;
 /// The most instructions, roughly, that unrolling may lead to.
@@ -213,6 +215,14 @@ impl Stencil {
         let halo = windows.iter().map(Window::halo).fold(0, usize::max);
         let filling = |size: usize| (BYTES_IN_FLIGHT / (columns * size)).clamp(ROWS[0], ROWS[1]);
         let rows = size.map_or(1, |size| filling(size).max(halo).min(ROWS[2]));
+        // With nothing to store, much of a group's time goes to combining its totals.
+        let only_reduces =
+            analysis.stores().next().is_none() && analysis.kernel.structure.reduced_axes > 0;
+        let rows =
+            match size.is_some() && only_reduces && analysis.kernel.points() >= LONG_REDUCTION {
+                true => rows.max(ROWS[1]),
+                false => rows,
+            };
         let up_to = |most: usize| (0..=most.ilog2()).map(|power| 1 << power);
         let shapes =
             up_to(rows).flat_map(|rows| up_to(columns).map(move |columns| [rows, columns]));
@@ -271,7 +281,18 @@ impl Stencil {
         let side = (level + 1)
             .checked_sub(self.line)
             .map_or(1, |n| self.points[n] * self.threads[n]);
-        (len(&self.spans[level].1) as u64).div_ceil(side as u64)
+        ((len(&self.spans[level].1) + self.idle(level)) as u64).div_ceil(side as u64)
+    }
+
+    /// How far before a span its first tile starts. Along a line, that gives each warp whole lines of
+    /// the cache.
+    fn idle(&self, level: usize) -> i64 {
+        let warp = self.points[1] * self.threads[1].min(WARP);
+        if level == self.line {
+            self.spans[level].1.start % warp as i64
+        } else {
+            0
+        }
     }
 
     /// The points that no tile covers, in the box of the spans from `level` on.
@@ -298,10 +319,12 @@ impl Stencil {
                 } else {
                     &thread % across
                 };
-                tile = writer.define(
-                    name.and("inside"),
-                    (tile * self.threads[n] + own) * self.points[n],
-                );
+                tile = (tile * self.threads[n] + own) * self.points[n];
+                if level == self.line {
+                    // It wraps for the idle threads, which puts them beyond the span.
+                    tile = tile - writer.arguments.index("idle", self.idle(level));
+                }
+                tile = writer.define(name.and("inside"), tile);
                 let inside = tile.lt(writer.arguments.index(("span", level), len(span)));
                 live = Some(live.map_or(inside.clone(), |live| live.and(inside)));
             }
