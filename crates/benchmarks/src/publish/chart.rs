@@ -4,12 +4,14 @@ use super::{Results, ratio};
 use crate::record::{OURS, Record};
 
 /// The peers that get a bar: key, label and colour. The table also has their other forms.
-const PEERS: [(&str, &str, &str); 6] = [
+const PEERS: [(&str, &str, &str); 8] = [
     ("raw", "raw calls", "#555555"),
     ("copy", "device copy", "#aaaaaa"),
     ("cudarc", "cudarc", "#d55e00"),
     ("cupy", "CuPy", "#009e73"),
-    ("torch", "torch.compile", "#0072b2"),
+    ("jax", "JAX", "#e69f00"),
+    ("torch", "PyTorch", "#0072b2"),
+    ("npp", "NPP", "#56b4e9"),
     ("numpy", "NumPy/SciPy", "#cc79a7"),
 ];
 const WIDTH: f64 = 860.0;

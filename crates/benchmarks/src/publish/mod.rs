@@ -29,7 +29,11 @@ struct Results {
 /// # Errors
 /// If a file cannot be read or written, or the page lacks the two marks.
 pub fn publish(results: &[PathBuf], page: &Path) -> Result {
-    let machines = merge(results)?;
+    let mut machines = merge(results)?;
+    for machine in &mut machines {
+        // Whole programs lead, with their mean first.
+        (machine.rows).sort_by_key(|row| (!row.id.starts_with("programs"), row.id != "programs"));
+    }
     let text = read(page)?;
     let parts = text
         .split_once(START)
